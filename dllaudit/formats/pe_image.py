@@ -1,0 +1,211 @@
+"""The export, import and delay-import tables of a DLL or program.
+
+pefile reads the headers. Its table parsers are not used: they stop without an error at 8,192
+exports, at 512 bytes of a name and at unusual characters.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, islice
+from operator import le
+from typing import Literal, NamedTuple
+
+from dllaudit.errors import FormatError
+from dllaudit.formats.table import Bytes, Strings, check_count, decode_name, machine_name, unpack
+
+Kind = Literal["code", "data", "forwarder"]
+
+_EXPORTS, _IMPORTS, _LOAD_CONFIG, _DELAY_IMPORTS = 0, 1, 10, 13
+_PE32_PLUS = 0x20B
+_EXECUTABLE = 0x20000000
+_HYBRID_METADATA_OFFSET = 0xC8
+
+
+class Symbol(NamedTuple):
+    """One export. `name` is the linker name, or None where there is only an ordinal."""
+
+    name: str | None
+    dll: str
+    # None where only an import library is at hand, as it records no ordinal for a named export.
+    ordinal: int | None
+    kind: Kind
+    forwarder: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"#{self.ordinal}" if self.name is None else self.name
+
+
+class Import(NamedTuple):
+    dll: str
+    name: str | None
+    ordinal: int | None = None
+    delayed: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"#{self.ordinal}" if self.name is None else self.name
+
+
+@dataclass(frozen=True)
+class Image:
+    machine: str
+    exports: list[Symbol]
+    imports: list[Import]
+    # The loader bisects the name table, so it misses names in one that is out of order.
+    names_sorted: bool = True
+
+
+class _Section(NamedTuple):
+    start: int
+    end: int
+    offset: int
+    stored: int
+    executable: bool
+
+
+def read_image(data: Bytes, file_name: str) -> Image:
+    """The loader knows a DLL by its file's name, not by the name in its export directory."""
+    reader = _Reader(data)
+    exports, names_sorted = reader.exports(file_name)
+    return Image(reader.machine(), exports, reader.imports(), names_sorted)
+
+
+class _Reader:
+    def __init__(self, data: Bytes) -> None:
+        import pefile
+
+        try:
+            headers = pefile.PE(data=data, fast_load=True)
+        # On damaged headers pefile also raises errors that are not its own.
+        except Exception as error:
+            cause = str(error).strip("'. ")
+            raise FormatError(f"its PE headers are truncated or damaged ({cause})") from None
+        optional = headers.OPTIONAL_HEADER
+        self.data = data
+        self.strings = Strings(data)
+        self.machine_code: int = headers.FILE_HEADER.Machine
+        self.image_base: int = optional.ImageBase
+        self.is_wide: bool = optional.Magic == _PE32_PLUS
+        self.directories = [(entry.VirtualAddress, entry.Size) for entry in optional.DATA_DIRECTORY]
+        self.sections = [
+            _Section(
+                section.VirtualAddress,
+                section.VirtualAddress + max(section.Misc_VirtualSize, section.SizeOfRawData),
+                section.PointerToRawData,
+                section.SizeOfRawData,
+                bool(section.Characteristics & _EXECUTABLE),
+            )
+            for section in headers.sections
+        ]
+        if len(self.sections) != headers.FILE_HEADER.NumberOfSections or len(
+            self.directories
+        ) < min(optional.NumberOfRvaAndSizes, 16):
+            raise FormatError("its section table is truncated or damaged")
+        needed = max((s.offset + s.stored for s in self.sections if s.stored), default=0)
+        if needed > len(data):
+            raise FormatError(
+                f"it is truncated: its sections need {needed:,} bytes, and it has {len(data):,}"
+            )
+        self.recent = _Section(0, 0, 0, 0, False)
+
+    def section_at(self, address: int) -> _Section | None:
+        if not self.recent.start <= address < self.recent.end:
+            found = next((s for s in self.sections if s.start <= address < s.end), None)
+            if found is None:
+                return None
+            self.recent = found
+        return self.recent
+
+    def offset(self, address: int, size: int, what: str) -> int:
+        section = self.section_at(address)
+        if section is None or address - section.start + size > section.stored:
+            raise FormatError(f"{what} (at address {address:#x}) lies outside the file's sections")
+        return section.offset + address - section.start
+
+    def array(self, code: str, address: int, length: int, what: str) -> tuple[int, ...]:
+        if not length:
+            return ()
+        check_count(length, what)
+        size = length * {"H": 2, "I": 4, "Q": 8}[code]
+        return unpack(f"<{length}{code}", self.data, self.offset(address, size, what), what)
+
+    def string(self, address: int, what: str) -> bytes:
+        return self.strings.at(self.offset(address, 1, what), what)
+
+    def directory(self, index: int) -> tuple[int, int]:
+        return self.directories[index] if index < len(self.directories) else (0, 0)
+
+    def machine(self) -> str:
+        """An ARM64X image says ARM64 in its header, yet x64 processes load it too."""
+        name = machine_name(self.machine_code)
+        address, size = self.directory(_LOAD_CONFIG)
+        if name == "arm64" and address and size >= _HYBRID_METADATA_OFFSET + 8:
+            hybrid = self.array("Q", address + _HYBRID_METADATA_OFFSET, 1, "the load configuration")
+            return "arm64x" if hybrid[0] else name
+        return name
+
+    def exports(self, dll: str) -> tuple[list[Symbol], bool]:
+        start, size = self.directory(_EXPORTS)
+        if not start:
+            return [], True
+        base, slots, named, *tables = self.array("I", start, 10, "the export directory")[4:]
+        addresses = self.array("I", tables[0], slots, "the export address table")
+        pointers = self.array("I", tables[1], named, "the export name table")
+        indexes = self.array("H", tables[2], named, "the export ordinal table")
+        if indexes and max(indexes) >= slots:
+            raise FormatError("the export ordinal table points past the export address table")
+        names = [self.string(pointer, "an export's name") for pointer in pointers]
+
+        def symbol(name: str | None, index: int) -> Symbol:
+            address = addresses[index]
+            if start <= address < start + size:
+                target = decode_name(self.string(address, "a forwarder"))
+                return Symbol(name, dll, base + index, "forwarder", target)
+            section = self.section_at(address)
+            kind: Kind = "code" if section and section.executable else "data"
+            return Symbol(name, dll, base + index, kind)
+
+        # Address 0 is a hole in the ordinals, not an export.
+        symbols = [
+            symbol(decode_name(name), index)
+            for name, index in zip(names, indexes, strict=True)
+            if addresses[index]
+        ]
+        nameless = sorted(set(range(slots)).difference(indexes))
+        symbols += [symbol(None, index) for index in nameless if addresses[index]]
+        return symbols, all(map(le, names, islice(names, 1, None)))
+
+    def imports(self) -> list[Import]:
+        found: list[Import] = []
+        for lookup, _, _, name, bound in self.descriptors(_IMPORTS, 5, 3, "the import table"):
+            self.add_imports(found, name, lookup or bound, 0, delayed=False)
+        for fields in self.descriptors(_DELAY_IMPORTS, 8, 1, "the delay-import table"):
+            # Visual C++ 6 wrote full addresses where later linkers write relative ones.
+            bias = 0 if fields[0] & 1 else self.image_base
+            self.add_imports(found, fields[1] - bias, fields[4] - bias, bias, delayed=True)
+        return found
+
+    def descriptors(
+        self, directory: int, length: int, name_field: int, what: str
+    ) -> Iterator[tuple[int, ...]]:
+        address = self.directory(directory)[0]
+        while address and (fields := self.array("I", address, length, what))[name_field]:
+            yield fields
+            address += 4 * length
+
+    def add_imports(
+        self, found: list[Import], name: int, table: int, bias: int, delayed: bool
+    ) -> None:
+        dll = decode_name(self.string(name, "an imported DLL's name"))
+        code, size = ("Q", 8) if self.is_wide else ("I", 4)
+        for address in count(table, size):
+            (entry,) = self.array(code, address, 1, f"the list of imports from {dll}")
+            if not entry:
+                break
+            if entry >> (8 * size - 1):
+                found.append(Import(dll, None, entry & 0xFFFF, delayed))
+            else:
+                imported = decode_name(self.string(entry - bias + 2, "an import's name"))
+                found.append(Import(dll, imported, None, delayed))
+        check_count(len(found), "the import table")

@@ -1,0 +1,18 @@
+"""Sizes past which input is refused. Each is far above what real builds hold."""
+
+MEGABYTE = 1 << 20
+
+# Windows' own limit: ordinals have 16 bits.
+EXPORTS_PER_DLL = 65_535
+
+TABLE_ENTRIES = 1_000_000
+NAME_BYTES = 65_536
+# Entries of a table may overlap, so a small file can describe a vast amount of text.
+TABLE_TEXT_BYTES = 256 * MEGABYTE
+# MSVC replaces a name of 4,096 bytes or more by a hash, so a longer one is not its work.
+MANGLED_CHARACTERS = 4_200
+DEMANGLED_CHARACTERS = 65_536
+UNPACKED_MEMBER_BYTES = 4096 * MEGABYTE
+UNPACKED_ARCHIVE_BYTES = 32_768 * MEGABYTE
+SNAPSHOT_BYTES = 512 * MEGABYTE
+TEXT_BYTES = 128 * MEGABYTE

@@ -1,0 +1,94 @@
+"""A declaration in one canonical spelling, so that equal text means an equal type."""
+
+import re
+from typing import Literal, NamedTuple
+
+from dllaudit.names.standard_types import ALIASES
+
+Language = Literal["c", "msvc", "gnu"]
+
+# The base of a conversion operator's name. Its target type stands as the arguments.
+CONVERSION = "operator "
+
+_BRACKET = re.compile(r"[<>)\[]")
+
+
+class Component(NamedTuple):
+    """One part of a qualified name: `vector` and `<int>`."""
+
+    base: str
+    arguments: str = ""
+
+
+Name = tuple[Component, ...]
+
+
+def spell(name: Name) -> str:
+    if len(name) > 1 and name[0].base == "std":
+        head = f"std::{name[1].base}{name[1].arguments}"
+        if head in ALIASES:
+            return "::".join([ALIASES[head], *map("".join, name[2:])])
+    return "::".join(map("".join, name))
+
+
+def bases(name: Name) -> tuple[str, ...]:
+    return tuple([component.base for component in name])
+
+
+def is_constructor_or_destructor(name: Name) -> bool:
+    return len(name) > 1 and name[-1].base.lstrip("~") == name[-2].base
+
+
+class Signature(NamedTuple):
+    """Fields that the text did not state are empty."""
+
+    name: Name
+    # The result of a function, or the type of a variable.
+    type: str = ""
+    # None for a variable, and for a bare name.
+    parameters: tuple[str, ...] | None = None
+    qualifiers: str = ""
+    access: str = ""
+    storage: str = ""
+    convention: str = ""
+    language: Language = "msvc"
+
+    @property
+    def qualified_name(self) -> str:
+        return spell(self.name)
+
+    @property
+    def scope(self) -> Name:
+        return self.name[:-1]
+
+    @property
+    def readable(self) -> str:
+        """As a header would declare it."""
+        unusual = self.convention not in ("", "__cdecl", "__thiscall")
+        return self._declare(self.convention if unusual else "")
+
+    @property
+    def detailed(self) -> str:
+        """With the access, storage and calling convention that `readable` leaves out."""
+        access = self.access and f"{self.access}:"
+        return " ".join(filter(None, (access, self.storage, self._declare(self.convention))))
+
+    def _declare(self, convention: str) -> str:
+        text = f"{convention} {spell(self.name)}" if convention else spell(self.name)
+        if self.parameters is not None:
+            text = f"{text}({', '.join(self.parameters)}){self.qualifiers}"
+        if not self.type:
+            return text
+        at = _declarator_position(self.type)
+        return f"{self.type[:at]} {text}{self.type[at:]}"
+
+
+def _declarator_position(type_text: str) -> int:
+    """Where the name goes: at the end, except in the likes of `void(*)(int)` and `int[3]`."""
+    if ")" in type_text or "[" in type_text:
+        depth = 0
+        for bracket in _BRACKET.finditer(type_text):
+            depth += (bracket[0] == "<") - (bracket[0] == ">")
+            if depth == 0 and bracket[0] != ">":
+                return bracket.start()
+    return len(type_text)

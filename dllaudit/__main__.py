@@ -1,0 +1,3 @@
+from dllaudit.cli.main import main
+
+main()

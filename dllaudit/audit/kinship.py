@@ -1,0 +1,106 @@
+"""Which exports are the needed symbol in another form or place, and not a mere namesake."""
+
+from collections.abc import Callable, Iterable
+
+from dllaudit.names.difference import as_stated_by, distance, outline, without_scopes
+from dllaudit.names.index import Bases, NameIndex
+from dllaudit.names.linker_name import signature_of
+from dllaudit.names.signature import Component, Signature, bases
+
+# Among more namesakes than this, no guess would be worth offering.
+_MOST_NAMESAKES = 256
+_DISTINCTIVE_LENGTH = 12
+
+
+def by_likeness(wanted: Signature, names: Iterable[str]) -> list[str]:
+    names = sorted(names)
+    if len(names) > 1:
+        names.sort(key=lambda name: distance(wanted, signature_of(name)))
+    return names
+
+
+def is_same_instantiation(wanted: Signature, export: Signature) -> bool:
+    """Template arguments are the same, but for the namespaces of their types."""
+    return all(
+        not mine.arguments or without_scopes(mine.arguments) == without_scopes(theirs.arguments)
+        for mine, theirs in zip(wanted.name, export.name, strict=True)
+    )
+
+
+def other_forms(wanted: Signature, index: NameIndex) -> list[str]:
+    """Exports of the same qualified name, in any form, linkage or instantiation."""
+    found = index.named(wanted)
+    leaf = wanted.name[-1].base
+    if wanted.language == "c":
+        # C linkage drops the namespace, and x86 adds an underscore.
+        spellings = dict.fromkeys([f"_{leaf}", leaf.removeprefix("_")])
+        bare = [wanted._replace(name=(Component(spelling),)) for spelling in spellings]
+        found = found or [name for form in bare for name in index.named(form)]
+        namesakes = index.with_leaf(leaf)
+        if not found and len(namesakes) == 1 and not signature_of(namesakes[0]).access:
+            return namesakes if len(leaf) >= _DISTINCTIVE_LENGTH else []
+    elif not found and wanted.convention and not wanted.access:
+        return [name for name in index.with_leaf(leaf) if signature_of(name).language == "c"]
+    return found
+
+
+def relocated(
+    wanted: Signature, index: NameIndex, scope_exists: Callable[[Bases], bool]
+) -> list[str]:
+    """Exports that are probably this very symbol, in another namespace."""
+    if wanted.language == "c":
+        return []
+    scope = bases(wanted.scope)
+    namesakes = index.with_leaf(wanted.name[-1].base)
+    if scope and not 0 < len(namesakes) <= _MOST_NAMESAKES:
+        namesakes = index.with_innermost_scope(scope[-1])
+    if len(namesakes) > _MOST_NAMESAKES:
+        return []
+    ranked: dict[int, list[str]] = {}
+    for name in namesakes:
+        if rank := _relation(wanted, signature_of(name), scope_exists):
+            ranked.setdefault(rank, []).append(name)
+    best = ranked[max(ranked)] if ranked else []
+    # One of several equally good places is no more than a namesake.
+    return best if len({bases(signature_of(name).scope) for name in best}) == 1 else []
+
+
+def _relation(wanted: Signature, export: Signature, scope_exists: Callable[[Bases], bool]) -> int:
+    """0 for a namesake. Higher for better evidence of a move."""
+    old, new = bases(wanted.scope), bases(export.scope)
+    if wanted.name[-1].base != export.name[-1].base or old == new or export.language == "c":
+        return 0
+    has_signature = wanted.parameters is not None or bool(wanted.type)
+    if has_signature and _shape(wanted) != _shape(as_stated_by(wanted, export)):
+        return 0
+    same_root = old[:1] == new[:1]
+    if _is_instance_member(wanted) or _is_instance_member(export):
+        is_member_too = _is_instance_member(export) and (wanted.access or not wanted.convention)
+        if not is_member_too or old[-1:] != new[-1:] or scope_exists(old):
+            return 0
+        return 2 if _is_within(old, new) else int(same_root or has_signature)
+    if not export.access and not wanted.access and _is_within(old, new):
+        return 2
+    if old and new and same_root and (old[-1] in new[-1] or new[-1] in old[-1]):
+        return 2
+    if (wanted.access or export.access) and (old[-1:] != new[-1:] or scope_exists(old)):
+        return 0
+    is_distinctive = len(wanted.name[-1].base) >= _DISTINCTIVE_LENGTH
+    if has_signature:
+        return int(same_root or is_distinctive or not scope_exists(old))
+    return int(same_root and is_distinctive)
+
+
+def _shape(signature: Signature) -> list[str]:
+    return [without_scopes(part) for part in outline(signature)]
+
+
+def _is_instance_member(signature: Signature) -> bool:
+    return bool(signature.access) and signature.storage != "static"
+
+
+def _is_within(one: Bases, other: Bases) -> bool:
+    """Whether one scope is the other with namespaces put in, as `a::v2::b` is for `a::b`."""
+    shorter, longer = sorted((one, other), key=len)
+    rest = iter(longer)
+    return all(part in rest for part in shorter)

@@ -1,0 +1,145 @@
+"""What an audit concludes."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from dllaudit.audit import rules
+from dllaudit.formats.pe_image import Symbol
+from dllaudit.inputs.build import Build
+from dllaudit.inputs.needs import Consumer, Location, Need, Severity
+
+Status = Literal["ok", "changed", "moved", "unlinkable", "missing", "unchecked"]
+
+BROKEN: tuple[Status, ...] = ("changed", "moved", "unlinkable", "missing")
+
+
+class Declared(NamedTuple):
+    """Where a header declares a symbol."""
+
+    # Relative to the header folder.
+    file: str
+    line: int
+    # As an editor or a CI system would open it.
+    path: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """The verdict on one need."""
+
+    need: Need
+    status: Status
+    dll: str | None = None
+    cause: str | None = None
+    # Why. Results that share it are shown as one group.
+    summary: str = ""
+    # What holds for this result alone.
+    detail: str = ""
+    # What to do, where that is more specific than the catalogue's advice.
+    remedy: str = ""
+    matches: tuple[Symbol, ...] = ()
+    # Best first.
+    candidates: tuple[Symbol, ...] = ()
+    # The reason of the waiver that covers it.
+    waiver: str | None = None
+    assumed: bool = False
+    declaration: Declared | None = None
+
+    @property
+    def consumer(self) -> str:
+        return self.need.consumer
+
+    @property
+    def symbol(self) -> str:
+        """The entry as it was written."""
+        return self.need.selector.text
+
+    @property
+    def waived(self) -> bool:
+        return self.waiver is not None
+
+    @property
+    def is_problem(self) -> bool:
+        """Whether something is wrong, even if it is waived."""
+        return self.need.has_failed or (self.status != "ok" and not self.assumed)
+
+    @property
+    def severity(self) -> Severity | None:
+        return self.need.severity if self.is_problem and not self.waived else None
+
+    @property
+    def rule(self) -> rules.Rule:
+        return rules.cause(self.cause) if self.cause else rules.rule(self.status)
+
+    @property
+    def advice(self) -> str:
+        return self.remedy or (self.rule.advice if self.is_problem else "")
+
+    @property
+    def message(self) -> str:
+        why = sentence(self.summary) or self.rule.meaning
+        return " ".join(filter(None, (why, sentence(self.detail), self.advice)))
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that concerns no single need."""
+
+    rule: str
+    severity: Severity
+    dll: str | None
+    message: str
+    # Linker names that it is about.
+    symbols: tuple[str, ...] = ()
+    location: Location | None = None
+
+    @property
+    def advice(self) -> str:
+        return rules.rule(self.rule).advice
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The outcome of `check`, `explain` or `deps`."""
+
+    command: str
+    build: Build
+    results: list[Result]
+    findings: list[Finding]
+    consumers: list[Consumer] = field(default_factory=list)
+    # The DLLs that were needed, absent, and taken on trust.
+    assumed: list[str] = field(default_factory=list)
+    # What this audit could not see.
+    unseen: list[str] = field(default_factory=list)
+    # What it did check, in a few words.
+    scope: str = ""
+
+    @property
+    def severities(self) -> Counter[Severity | None]:
+        return Counter([r.severity for r in self.results] + [f.severity for f in self.findings])
+
+    @property
+    def passed(self) -> bool:
+        return not self.severities["error"]
+
+    @property
+    def broken(self) -> int:
+        return sum(result.status in BROKEN for result in self.results)
+
+
+def sentence(text: str) -> str:
+    """With a full stop, and a capital unless it starts with a file's name."""
+    first = text.partition(" ")[0]
+    text = text[0].upper() + text[1:] if first.isalpha() else text
+    return text if not text or text[-1] in ".?" else f"{text}."
+
+
+def count_of(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: list[str], most: int = 4) -> str:
+    if len(items) > most:
+        return f"{', '.join(items[: most - 1])} and {len(items) - most + 1:,} more"
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))

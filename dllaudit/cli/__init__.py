@@ -1,0 +1,1 @@
+"""Thin commands that import the rest of the package only when they run."""

@@ -1,0 +1,58 @@
+"""Runs a command's work, writes its reports, and ends with its exit code."""
+
+import os
+from collections.abc import Callable
+from typing import NoReturn
+
+import typer
+
+from dllaudit.cli import console
+from dllaudit.cli.options import FailLevel
+from dllaudit.cli.saving import check_destination, save
+from dllaudit.errors import OutputError
+from dllaudit.progress import Progress
+from dllaudit.reports.document import View
+from dllaudit.reports.plain import inert, visible
+from dllaudit.reports.render import AUDIT_FORMATS, LISTING_FORMATS, Format, format_of, render
+
+
+def deliver(
+    work: Callable[[Progress], View],
+    shown: Format | None,
+    outputs: list[str] | None,
+    complete: bool = False,
+    fail_on: FailLevel | None = None,
+) -> NoReturn:
+    """Only audits have `fail_on`, and with it the formats of CI systems."""
+    allowed = AUDIT_FORMATS if fail_on else LISTING_FORMATS
+    files = {path: format_of(path, allowed) for path in outputs or ()}
+    for path in files:
+        check_destination(path)
+    with console.progress_bar() as progress:
+        view = work(progress)
+        for position, (path, name) in enumerate(files.items()):
+            progress(f"Writing {path}", position, len(files))
+            save(path, console.encoded(render(view, name, complete=complete)))
+    if shown == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        _append_summary(view, summary)
+    if view.brief:
+        console.show_text([f"{inert(visible(view.brief))}\n"])
+    elif shown is None or shown in ("text", "msbuild"):
+        console.show_text(render(view, shown or "text", console.wants_colour(), complete))
+    else:
+        console.show(console.encoded(render(view, shown, complete=complete)))
+    errors, warnings = view.severities["error"], view.severities["warning"]
+    failures = {"never": 0, "warning": errors + warnings}.get(fail_on or "error", errors)
+    raise typer.Exit(1 if failures else 0)
+
+
+def _append_summary(view: View, path: str) -> None:
+    from dllaudit.reports import markdown
+
+    try:
+        with open(path, "ab") as stream:
+            # The limit is on all that one step writes, which may be several reports.
+            room = max(markdown.SUMMARY_BYTES - stream.tell() - 1, 1)
+            stream.writelines(console.encoded([markdown.render(view.document(), room), "\n"]))
+    except OSError as error:
+        raise OutputError(f"cannot write the job summary {path}: {error.strerror}") from None

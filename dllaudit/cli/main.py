@@ -1,0 +1,68 @@
+"""The `dllaudit` program."""
+
+import gc
+import sys
+from typing import Annotated
+
+import typer
+
+from dllaudit.cli import audits, queries
+from dllaudit.cli.console import note
+from dllaudit.errors import DllauditError
+from dllaudit.version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    # Plain help keeps the examples' lines as they are, and loads faster.
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"dllaudit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Audit what MSVC-built DLLs export against what their consumers need.
+
+    Exit codes: 0 passed, 1 the audit found errors, 2 could not audit.
+
+    \b
+    Examples:
+      dllaudit check build/bin build/lib -m consumers.toml -o report.html
+      dllaudit find "mylib::Widget::draw" build/bin
+    """
+
+
+for _command in (
+    audits.check,
+    queries.find,
+    queries.exports,
+    queries.rules,
+):
+    app.command()(_command)
+
+
+def main() -> None:
+    # A run makes few cycles and many small tuples, which the collector would scan again and again.
+    gc.disable()
+    try:
+        # Paths are expanded where they are read. Here the `*` of a selector would be expanded too.
+        app(prog_name="dllaudit", windows_expand_args=False)
+    except DllauditError as error:
+        note(f"dllaudit: {error}")
+        sys.exit(2)
+    except MemoryError:
+        note("dllaudit: there is not enough memory for these inputs")
+        sys.exit(2)

@@ -1,0 +1,98 @@
+"""Commands that answer a question, and judge nothing."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dllaudit import api
+from dllaudit.cli.delivery import deliver
+from dllaudit.cli.options import Builds, Complete, ListingFormat, Outputs
+from dllaudit.errors import InputError
+from dllaudit.progress import Progress
+from dllaudit.reports.document import View
+
+
+def find(
+    pattern: Annotated[str, Argument(metavar="PATTERN", help="A selector, or any part of a name.")],
+    builds: Builds,
+    shown: ListingFormat = None,
+    outputs: Outputs = None,
+    complete: Complete = False,
+) -> None:
+    """Is this exported, by which DLL, and which .lib do I link?
+
+    Exits with 1 if nothing matches.
+
+    \b
+    Examples:
+      dllaudit find "mylib::Widget::draw" build/Release
+      dllaudit find "mylib::resize(size_t, const std::string&)" mylib.dll
+      dllaudit find "mylib::detail::*" mylib-1.0-win_amd64.whl
+    """
+    from dllaudit.reports.views.find import view
+
+    deliver(
+        lambda progress: view(api.find(pattern, builds, progress=progress)),
+        shown,
+        outputs,
+        complete,
+    )
+
+
+def exports(
+    builds: Builds,
+    readable: Annotated[
+        bool, Option("--readable", help="Spell names as a header would. Slower on large DLLs.")
+    ] = False,
+    shown: ListingFormat = None,
+    outputs: Outputs = None,
+    complete: Complete = False,
+) -> None:
+    """What is exported?
+
+    The JSON form is a snapshot, which every command takes in place of the build.
+
+    \b
+    Examples:
+      dllaudit exports mylib.dll --readable
+      dllaudit exports build/Release -o baseline.json.gz
+    """
+    from dllaudit.inputs.load import load_exporting_build
+    from dllaudit.reports.views.exports import summary, view
+
+    def work(progress: Progress) -> View:
+        build = load_exporting_build(builds, progress)
+        listing = view(build, readable)
+        # Whoever saves a snapshot does not want 60,000 lines on the screen as well.
+        if outputs and shown is None:
+            skipped = f"; {len(build.unreadable):,} could not be read" * bool(build.unreadable)
+            listing.brief = f"Wrote {summary(build)} to {', '.join(outputs)}{skipped}"
+        return listing
+
+    deliver(work, shown, outputs, complete)
+
+
+def rules(
+    name: Annotated[str | None, Argument(metavar="[ID]", help="A status, cause or rule.")] = None,
+    shown: ListingFormat = None,
+    outputs: Outputs = None,
+) -> None:
+    """What does this status, cause or rule mean?
+
+    \b
+    Examples:
+      dllaudit rules
+      dllaudit rules needs-dllimport
+    """
+    from dllaudit.audit.rules import CATALOGUE
+    from dllaudit.reports.views.rules import view
+
+    chosen = [rule for rule in CATALOGUE if name is None or rule.id == name.lower()]
+    if name and not chosen:
+        from rapidfuzz import fuzz
+
+        closest = max(CATALOGUE, key=lambda rule: fuzz.WRatio(rule.id, name.lower()))
+        raise InputError(
+            f"no status, cause or rule is called '{name}'; did you mean '{closest.id}'?"
+        )
+    deliver(lambda _: view(chosen), shown, outputs)

@@ -1,0 +1,158 @@
+"""Paths to a `Build`."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from threading import Event
+
+from dllaudit.errors import FormatError, InputError
+from dllaudit.formats import archive
+from dllaudit.formats.coff_object import is_object
+from dllaudit.formats.import_library import may_hold_imports, read_import_tables
+from dllaudit.formats.pe_image import read_image
+from dllaudit.inputs.build import Build, Library, Module, StaticLibrary, Unreadable, pair_libraries
+from dllaudit.inputs.files import (
+    IMAGE_SUFFIXES,
+    LIBRARY_SUFFIXES,
+    File,
+    PathLike,
+    base_name,
+    blaming,
+    closing_archives,
+    distinct_files,
+    expand,
+)
+from dllaudit.progress import Progress, silent
+
+IMAGE_MAGIC = b"MZ"
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+@dataclass
+class _Found:
+    images: list[Module] = field(default_factory=list)
+    libraries: list[Library] = field(default_factory=list)
+    static: list[StaticLibrary] = field(default_factory=list)
+    unreadable: list[Unreadable] = field(default_factory=list)
+    # Modules from a snapshot, whose libraries are paired already.
+    paired: list[Module] = field(default_factory=list)
+
+
+def is_archive(head: bytes) -> bool:
+    return head.startswith((archive.MAGIC, archive.THIN_MAGIC))
+
+
+def _is_snapshot(head: bytes) -> bool:
+    return head.startswith(GZIP_MAGIC) or head.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n")[:1] == b"{"
+
+
+def load_build(
+    paths: PathLike | Iterable[PathLike],
+    progress: Progress = silent,
+    suffixes: tuple[str, ...] = IMAGE_SUFFIXES + LIBRARY_SUFFIXES,
+) -> Build:
+    """Read files, folders, wheels and snapshots as one build."""
+    roots = expand(paths)
+    if not roots:
+        raise InputError("no build was given")
+    files = distinct_files(roots, suffixes)
+    if not files:
+        raise InputError(f"{', '.join(roots)}: no binaries there (no {', '.join(suffixes)} file)")
+    with closing_archives(files):
+        parts = _read_all(files, progress)
+    images = [module for part in parts for module in part.images]
+    libraries = [library for part in parts for library in part.libraries]
+    return Build(
+        ", ".join(base_name(os.path.abspath(root)) for root in roots),
+        pair_libraries(images, libraries) + [module for part in parts for module in part.paired],
+        [library for part in parts for library in part.static],
+        [file for part in parts for file in part.unreadable],
+    )
+
+
+def _read_all(files: list[File], progress: Progress) -> list[_Found]:
+    total = sum(file.size for file in files)
+    done = 0
+    abandoned = Event()
+
+    def read(file: File) -> _Found:
+        remaining = file.size
+
+        def advance(size: int) -> None:
+            nonlocal done, remaining
+            if abandoned.is_set():
+                raise InputError("the work was abandoned")
+            done += size
+            remaining -= size
+            progress(f"Reading {file.name}", done, total)
+
+        advance(0)
+        try:
+            found = _read(file, advance)
+        except FormatError as error:
+            if file.relative is None:
+                raise InputError(f"{file.path}: {error}") from None
+            found = _Found(unreadable=[Unreadable(file.path, str(error))])
+        advance(remaining)
+        return found
+
+    if not any(file.member for file in files):
+        return [read(file) for file in files]
+    from concurrent.futures import ThreadPoolExecutor
+
+    # Inflating releases the interpreter's lock, so the largest DLL unpacks while the rest is read.
+    by_cost = sorted(files, key=lambda f: (not f.name.lower().endswith(IMAGE_SUFFIXES), -f.size))
+    with ThreadPoolExecutor(2) as pool:
+        try:
+            futures = {file.path: pool.submit(read, file) for file in by_cost}
+            return [futures[file.path].result() for file in files]
+        finally:
+            abandoned.set()
+
+
+def _read(file: File, advance: Callable[[int], None]) -> _Found:
+    head = file.head()
+    if head.startswith(IMAGE_MAGIC):
+        with file.contents(advance) as data:
+            image = read_image(data, file.name)
+        return _Found(images=[Module(file.name, file.path, image.machine, image)])
+    if is_archive(head):
+        if may_hold_imports(_index(file)):
+            with file.contents(advance) as data:
+                tables = read_import_tables(data)
+            if tables:
+                return _Found(libraries=[Library(file.path, table) for table in tables])
+        return _Found(static=[StaticLibrary(file.path, partial(_static_names, file))])
+    if file.relative is None and _is_snapshot(head):
+        from dllaudit.inputs.snapshot import read_snapshot
+
+        build = read_snapshot(file)
+        return _Found([], [], build.static_libraries, build.unreadable, build.modules)
+    if is_object(head):
+        raise FormatError("it is an object file, which exports nothing until it is linked")
+    raise FormatError(
+        "it is not a DLL, a library, a wheel or a snapshot" if head else "it is empty"
+    )
+
+
+def _index(file: File) -> bytes | None:
+    with file.open() as stream:
+        return archive.read_index(stream, file.size)
+
+
+def _static_names(file: File) -> list[str]:
+    with blaming(file.path), closing_archives([file]):
+        return archive.index_names(_index(file) or b"")
+
+
+def load_exporting_build(
+    paths: PathLike | Iterable[PathLike], progress: Progress = silent
+) -> Build:
+    """For commands that have nothing to say without at least one DLL."""
+    build = load_build(paths, progress)
+    if not build.modules:
+        reasons = [f"{path}: {reason}" for path, reason in build.unreadable]
+        reasons += [f"{library.path} is a static library" for library in build.static_libraries]
+        raise InputError(f"no DLL or import library could be read: {'; '.join(reasons[:3])}")
+    return build

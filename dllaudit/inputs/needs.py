@@ -1,0 +1,79 @@
+"""What a consumer asks of a build, whether a manifest, a binary or a link log said it."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal, NamedTuple
+
+from dllaudit.names.selector import Selector
+
+Severity = Literal["error", "warning"]
+
+
+class Location(NamedTuple):
+    path: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.path if self.line is None else f"{self.path}:{self.line}"
+
+
+class Need(NamedTuple):
+    consumer: str
+    selector: Selector
+    dll: str | None = None
+    location: Location | None = None
+    reason: str | None = None
+    severity: Severity = "error"
+    machine: str | None = None
+    # A linked binary asks the loader, which knows only the names in the DLL itself.
+    at_load: bool = False
+    # An object that refers to `x` and not to `__imp_x`, which can resolve only to code.
+    lacks_dllimport: bool = False
+    # A linker or the loader has already refused it, so it needs a cause even if it is exported.
+    has_failed: bool = False
+
+
+class Forbidden(NamedTuple):
+    selector: Selector
+    dll: str | None
+    reason: str | None
+    severity: Severity
+    location: Location
+
+
+class Budget(NamedTuple):
+    dll: str
+    max_exports: int
+    reason: str | None
+    severity: Severity
+    location: Location
+
+
+class Waiver(NamedTuple):
+    selector: Selector
+    reason: str
+    until: date | None
+    location: Location
+
+
+class Macro(NamedTuple):
+    """The export macro of one DLL, and the header that defines it."""
+
+    name: str
+    header: str | None
+
+
+@dataclass(eq=False)
+class Consumer:
+    name: str
+    path: str
+    needs: list[Need]
+    is_manifest: bool = False
+    # In lower case. They count as present where the build has none of that name.
+    own_dlls: frozenset[str] = frozenset()
+    forbidden: list[Forbidden] = field(default_factory=list)
+    budgets: list[Budget] = field(default_factory=list)
+    waivers: list[Waiver] = field(default_factory=list)
+    macros: dict[str, Macro] = field(default_factory=dict)
+    # Parts that could not be read, as path and reason. Their needs are unknown.
+    unreadable: list[tuple[str, str]] = field(default_factory=list)

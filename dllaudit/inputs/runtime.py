@@ -1,0 +1,36 @@
+"""Symbols that the C and C++ runtime or the compiler supply to every program."""
+
+import re
+
+from dllaudit.names.demangle import is_gnu
+from dllaudit.names.linker_name import signature_of
+
+_RUNTIME_SCOPES = {"std", "stdext", "type_info", "Concurrency", "__gnu_cxx", "__cxxabiv1"}
+_RUNTIME_FUNCTIONS = re.compile(
+    r"operator (?:new|delete)(?:\[\])?|`(?:eh )?vector .*|__\w+|_[A-Z]\w+|terminate|_?set_\w+"
+    r"|_invalid_parameter\w*|_com_\w+"
+)
+# Names that the C standard reserves, and the standard library's own.
+_C_RUNTIME = re.compile(
+    r"@?__\w+(?:@\d+)?|_(?:Cxx|CRT|Crt|RTC|Init_thread|Mtx|Cnd|Thrd|Query_perf|Xtime|Unwind)\w*"
+    r"|_?_(?:fltused|purecall|tls_\w+|w?assert|errno|invalid_parameter\w*|chkstk|except_\w+"
+    r"|a(?:u?ll|lloca)\w+|aligned_\w+|[lfd]?dclass|[lf]?dsign|ftol\w*|setjmp\w*|beginthreadex)"
+    r"|_?(?:(?:m|c|re)alloc|free|abort|exit|atexit|getenv|qsort|bsearch|s?rand|time|clock|longjmp"
+    r"|w?mem(?:cpy|move|set|cmp|chr)(?:_s)?|terminate|signal|raise|setlocale|perror|remove|rename"
+    r"|(?:str|wcs)(?:n?(?:len|cpy|cat|cmp)|r?chr|str|tok|c?spn|pbrk|error|ftime|to[dfl]|tou?ll?)(?:_s)?"
+    r"|ato[fil]|l{0,2}abs|is(?:alnum|alpha|digit|lower|print|punct|space|upper|xdigit)"
+    r"|to(?:lower|upper)|v?(?:f|s|sn)?w?(?:printf|scanf)(?:_s)?|f?(?:put|get)[cs]|(?:put|get)char"
+    r"|f(?:open|close|read|write|flush|seek|tell|eof|error|getpos|setpos)(?:_s)?|ungetc|setvbuf"
+    r"|(?:a?(?:sin|cos|tan)h?|atan2|exp(?:2|m1)?|log(?:2|10|1p)?|pow|sqrt|cbrt|hypot|ceil|floor"
+    r"|l{0,2}(?:round|rint)|trunc|nearbyint|f(?:abs|mod|min|max|ma)|erfc?|[lt]gamma|ldexp|frexp"
+    r"|modf|copysign|nextafter)[fl]?)"
+)
+
+
+def is_runtime_symbol(name: str) -> bool:
+    if not name.startswith("?") and not is_gnu(name):
+        return _C_RUNTIME.fullmatch(name) is not None
+    first, *rest = signature_of(name).name
+    if rest:
+        return first.base in _RUNTIME_SCOPES
+    return _RUNTIME_FUNCTIONS.fullmatch(first.base) is not None

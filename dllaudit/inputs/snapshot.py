@@ -1,0 +1,153 @@
+"""Snapshots: the JSON form of `exports`, which stands in for the build that it was taken from."""
+
+import json
+import zlib
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from dllaudit import limits
+from dllaudit.errors import FormatError
+from dllaudit.formats.import_library import ImportTable, Offer
+from dllaudit.formats.pe_image import Image, Import, Kind, Symbol
+from dllaudit.inputs.build import Build, Library, Module, StaticLibrary, Unreadable
+from dllaudit.inputs.files import File
+
+SCHEMA = 1
+
+
+class SymbolJson(TypedDict):
+    name: str | None
+    demangled: str | None
+    dll: str
+    ordinal: int | None
+    kind: Kind
+    forwarder: NotRequired[str]
+    readable: NotRequired[str]
+
+
+class BinaryJson(TypedDict):
+    path: str
+    name: str
+    machine: str
+    export_count: int
+
+
+class ImportJson(TypedDict):
+    dll: str
+    name: str | None
+    ordinal: int | None
+    delayed: bool
+
+
+class OfferJson(TypedDict):
+    link_name: str
+    name: str | None
+    ordinal: int | None
+    kind: Literal["code", "data"]
+
+
+class LibraryJson(TypedDict):
+    """An import library, as its difference from offering each named export under its own name."""
+
+    path: str
+    machine: str
+    omits: list[str]
+    adds: list[OfferJson]
+
+
+class UnreadableJson(TypedDict):
+    path: str
+    reason: str
+
+
+class SnapshotBinaryJson(BinaryJson):
+    is_image: bool
+    names_sorted: bool
+    imports: list[ImportJson]
+    import_libraries: list[LibraryJson]
+    exports: list[SymbolJson]
+
+
+class SnapshotJson(TypedDict):
+    schema: Literal[1]
+    static_libraries: list[str]
+    unreadable: list[UnreadableJson]
+    binaries: list[SnapshotBinaryJson]
+
+
+def _plain_offer(symbol: Symbol) -> Offer:
+    kind: Literal["code", "data"] = "data" if symbol.kind == "data" else "code"
+    return Offer(symbol.label, symbol.name, None, kind)
+
+
+def library_json(module: Module, library: Library) -> LibraryJson:
+    plain = dict.fromkeys(map(_plain_offer, module.by_name.values()))
+    offered = set(library.table.offers)
+    return {
+        "path": library.path,
+        "machine": library.table.machine,
+        "omits": [offer.link_name for offer in plain if offer not in offered],
+        "adds": [
+            {"link_name": o.link_name, "name": o.name, "ordinal": o.ordinal, "kind": o.kind}
+            for o in library.table.offers
+            if o not in plain
+        ],
+    }
+
+
+def read_snapshot(file: File) -> Build:
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        document = json.loads(_inflated(file.read(limits.SNAPSHOT_BYTES)))
+    except (ValueError, RecursionError, zlib.error) as error:
+        raise FormatError(f"it is not a whole snapshot: {error}") from None
+    version = document.get("schema") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > SCHEMA:
+        raise FormatError(f"it is a snapshot with schema {version}, which needs a newer dllaudit")
+    try:
+        snapshot = TypeAdapter(SnapshotJson).validate_python(document, strict=True)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise FormatError(
+            f"it is not a snapshot from `dllaudit exports` ({place}: {first['msg'].lower()})"
+        ) from None
+    if not snapshot["binaries"]:
+        raise FormatError("the snapshot holds no binaries")
+    return Build(
+        file.name,
+        [_module(binary) for binary in snapshot["binaries"]],
+        [StaticLibrary(path) for path in snapshot["static_libraries"]],
+        [Unreadable(**entry) for entry in snapshot["unreadable"]],
+    )
+
+
+def _inflated(data: bytes) -> bytes:
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    inflater = zlib.decompressobj(wbits=31)
+    text = inflater.decompress(data, limits.SNAPSHOT_BYTES)
+    if not inflater.eof:
+        raise ValueError(f"it is cut short, or over {limits.SNAPSHOT_BYTES >> 20} MB unpacked")
+    return text
+
+
+def _module(binary: SnapshotBinaryJson) -> Module:
+    name, machine = binary["name"], binary["machine"]
+    exports = [
+        Symbol(entry["name"], name, entry["ordinal"], entry["kind"], entry.get("forwarder"))
+        for entry in binary["exports"]
+    ]
+    if len(exports) != binary["export_count"]:
+        raise FormatError(f"{name} lists {len(exports):,} of {binary['export_count']:,} exports")
+    libraries = []
+    for library in binary["import_libraries"]:
+        omitted = {None, *library["omits"]}
+        offers = [_plain_offer(symbol) for symbol in exports if symbol.name not in omitted]
+        offers += [Offer(**offer) for offer in library["adds"]]
+        libraries.append(Library(library["path"], ImportTable(name, library["machine"], offers)))
+    imports = [Import(**entry) for entry in binary["imports"]]
+    image = Image(machine, exports, imports, binary["names_sorted"])
+    return Module(name, binary["path"], machine, image if binary["is_image"] else None, libraries)

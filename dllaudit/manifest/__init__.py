@@ -1,0 +1,1 @@
+"""The manifest: its schema, and reading and writing it."""

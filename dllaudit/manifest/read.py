@@ -1,0 +1,166 @@
+"""Manifests to consumers. A mistake is reported with its file, its line and its cause."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pydantic import ValidationError
+
+from dllaudit.errors import InputError, ManifestError, SelectorError
+from dllaudit.inputs import needs
+from dllaudit.inputs.files import PathLike, base_name, expand, files_under, named_file
+from dllaudit.inputs.needs import Consumer, Location
+from dllaudit.manifest import schema
+from dllaudit.manifest.lines import Lines
+from dllaudit.names.demangle import IMPORT_PREFIX
+from dllaudit.names.selector import Selector, SelectorParser, exact_selector
+from dllaudit.names.tokens import ParseError
+
+_TOML_PLACE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
+_EXPECTED = {
+    "string_type": "must be a string in quotes",
+    "list_type": "must be a list in [brackets]",
+    "bool_type": "must be true or false, without quotes",
+    "int_type": "must be a whole number, without quotes",
+    "date_type": "must be a date without quotes, such as 2027-03-01",
+    "too_short": "is empty",
+    "string_too_short": "is empty",
+    "string_pattern_mismatch": "holds characters that it cannot have",
+    "model_type": "must be a table",
+    "dict_type": "must be a table",
+}
+
+
+def load_manifests(paths: PathLike | Iterable[PathLike]) -> list[Consumer]:
+    """Each path is a manifest or a folder of them."""
+    consumers = []
+    for path in expand(paths):
+        files = files_under(path, (".toml",)) if os.path.isdir(path) else [named_file(path)]
+        if not files:
+            raise InputError(f"{path}: the folder holds no manifest (no .toml file)")
+        consumers += [parse_manifest(file.text(), file.path) for file in files]
+    return consumers
+
+
+def parse_manifest(text: str, path: str) -> Consumer:
+    document = _parse_toml(text, path)
+    reader = _Reader(path, Lines(text))
+    consumer = reader.consumer(reader.validate(document))
+    if not (consumer.needs or consumer.forbidden or consumer.budgets or consumer.waivers):
+        raise ManifestError(
+            f"{path}:1: the manifest is empty: it has no [[require]], [[forbid]] or [[budget]]"
+        )
+    return consumer
+
+
+def _parse_toml(text: str, path: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        place = _TOML_PLACE.search(str(error))
+        line = int(place[1]) if place and place[1] else text.rstrip().count("\n") + 1
+        cause = _TOML_PLACE.sub("", str(error))
+        raise ManifestError(f"{path}:{line}: this is not valid TOML: {cause}") from None
+
+
+class _Reader:
+    def __init__(self, path: str, lines: Lines) -> None:
+        self.path = path
+        self.lines = lines
+        self.selectors = SelectorParser()
+
+    def at(self, *place: str | int) -> Location:
+        return Location(self.path, self.lines.of(*place))
+
+    def validate(self, document: dict[str, Any]) -> schema.Manifest:
+        version = document.get("schema")
+        if isinstance(version, int) and version > schema.SCHEMA:
+            raise ManifestError(f"{self.at('schema')}: schema {version} needs a newer dllaudit")
+        try:
+            return schema.Manifest.model_validate(document)
+        except ValidationError as error:
+            # A misspelled key also leaves the right one missing. The misspelling is the cause.
+            first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+            cause = _describe(first["type"], first["loc"], first["msg"])
+            raise ManifestError(f"{self.at(*first['loc'])}: {cause}") from None
+
+    def consumer(self, manifest: schema.Manifest) -> Consumer:
+        self.selectors = SelectorParser(manifest.types)
+        for typedef in manifest.types:
+            try:
+                self.selectors.wide.meaning(typedef)
+            except (ParseError, RecursionError) as error:
+                place = self.at("types", typedef)
+                raise ManifestError(f"{place}: '{typedef}' is not given a type: {error}") from None
+        name = manifest.consumer or base_name(self.path).rsplit(".", 1)[0]
+        consumer = Consumer(name, self.path, [], is_manifest=True)
+        for position, table in enumerate(manifest.require):
+            consumer.needs += [
+                needs.Need(
+                    name,
+                    selector,
+                    table.dll,
+                    place,
+                    table.reason,
+                    table.severity,
+                    manifest.machine,
+                    table.at_load,
+                )
+                for selector, place in self.entries("require", position, table)
+            ]
+        for position, ban in enumerate(manifest.forbid):
+            consumer.forbidden += [
+                needs.Forbidden(selector, ban.dll, ban.reason, ban.severity, place)
+                for selector, place in self.entries("forbid", position, ban)
+            ]
+        for position, waiver in enumerate(manifest.waive):
+            consumer.waivers += [
+                needs.Waiver(selector, waiver.reason, waiver.until, place)
+                for selector, place in self.entries("waive", position, waiver)
+            ]
+        consumer.budgets = [
+            needs.Budget(b.dll, b.max_exports, b.reason, b.severity, self.at("budget", position))
+            for position, b in enumerate(manifest.budget)
+        ]
+        consumer.macros = {
+            dll.lower(): needs.Macro(macro.name, macro.header)
+            for dll, macro in manifest.macros.items()
+        }
+        return consumer
+
+    def entries(
+        self, key: str, position: int, table: schema.Forbid | schema.Waive
+    ) -> Iterator[tuple[Selector, Location]]:
+        for item, text in enumerate(table.symbols):
+            place = self.at(key, position, "symbols", item)
+            try:
+                if not table.exact:
+                    selector = self.selectors.parse(text)
+                elif isinstance(table, schema.Require) and table.at_load:
+                    selector = exact_selector(text)
+                else:
+                    selector = exact_selector(text.removeprefix(IMPORT_PREFIX))._replace(text=text)
+            except SelectorError as error:
+                raise ManifestError(f"{place}: {error}") from None
+            if selector.ordinal is not None and isinstance(table, schema.Forbid) and not table.dll:
+                raise ManifestError(f"{place}: the ordinal {text} needs a 'dll' in its table")
+            yield selector, place
+
+
+def _describe(kind: str, place: tuple[str | int, ...], message: str) -> str:
+    key = next(part for part in reversed(place) if isinstance(part, str))
+    if kind == "extra_forbidden":
+        from rapidfuzz import fuzz
+
+        model = schema.TABLES[str(place[0])] if len(place) > 1 else schema.Manifest
+        valid = [field.alias or name for name, field in model.model_fields.items()]
+        closest = max(valid, key=lambda name: fuzz.ratio(name, key.lower()))
+        return f"unknown key '{key}'; did you mean '{closest}'? Valid here: {', '.join(valid)}"
+    if kind == "missing":
+        return f"this '{place[0]}' table needs the key '{key}'"
+    if kind == "list_type" and len(place) == 1:
+        return f"write [[{key}]], with two pairs of brackets"
+    subject = f"an entry of '{key}'" if isinstance(place[-1], int) else f"'{key}'"
+    return f"{subject} {_EXPECTED.get(kind) or message.replace('Input should', 'must')}"

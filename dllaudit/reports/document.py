@@ -1,0 +1,180 @@
+"""A report's content, apart from its format. Views make one, and each format renders any.
+
+Strings called prose may mark code with `backticks`. All others are literal.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+from dllaudit.inputs.needs import Location, Severity
+from dllaudit.names.contrast import Marked
+
+Tone = Literal["fail", "warn", "pass", "skip", "info"]
+
+VERDICTS: dict[Tone, str] = {
+    "fail": "FAIL",
+    "warn": "WARN",
+    "pass": "PASS",
+    "skip": "SKIP",
+    "info": "",
+}
+
+
+class Item(NamedTuple):
+    """One symbol."""
+
+    title: str
+    # The qualified name, for where there is no room for the title.
+    name: str
+    link_names: tuple[str, ...] = ()
+    # Shown one above the other, in place of the title.
+    contrast: tuple[Marked, Marked] | None = None
+    # Prose.
+    notes: tuple[str, ...] = ()
+    location: Location | None = None
+
+
+@dataclass
+class Group:
+    """Symbols with one cause and one remedy, or a finding."""
+
+    tone: Tone
+    status: str
+    # Prose.
+    heading: str
+    advice: str = ""
+    cause: str | None = None
+    # The DLL and the consumer.
+    context: str = ""
+    location: Location | None = None
+    labels: tuple[str, str] = ("needs", "has")
+    # Items are made on demand, as a terminal shows three of a group's 4,000.
+    sources: Sequence[Any] = ()
+    make_item: Callable[[Any], Item] = Item._make
+    # False where the names add little, as when their whole DLL is absent.
+    is_worth_listing: bool = True
+
+    @property
+    def count(self) -> int:
+        return len(self.sources)
+
+    @property
+    def rule(self) -> str:
+        return self.cause or self.status
+
+    def items(self, most: int | None = None) -> Iterator[Item]:
+        return map(self.make_item, islice(self.sources, most))
+
+
+class Cell(NamedTuple):
+    text: str
+    tone: Tone | None = None
+    # The anchor of a section.
+    target: str | None = None
+    is_code: bool = False
+    is_number: bool = False
+
+
+@dataclass
+class Table:
+    columns: list[str]
+    rows: list[list[Cell]]
+
+
+class Bar(NamedTuple):
+    label: str
+    size: int
+    note: str = ""
+
+
+@dataclass
+class Bars:
+    title: str
+    total: int
+    bars: list[Bar]
+
+
+@dataclass
+class Gauge:
+    label: str
+    value: int
+    limit: int
+    tone: Tone
+
+    @property
+    def caption(self) -> str:
+        room = self.limit - self.value
+        rest = f"room for {room:,} more" if room >= 0 else f"{-room:,} too many"
+        return f"{self.value:,} of {self.limit:,} exports ({self.value / self.limit:.1%}), {rest}"
+
+
+class Task(NamedTuple):
+    tone: Tone
+    title: str
+    # Prose.
+    detail: str
+    target: str | None = None
+
+
+@dataclass
+class Checklist:
+    tasks: list[Task]
+
+
+@dataclass
+class Notes:
+    # Prose.
+    lines: list[str]
+
+
+Block = Group | Table | Bars | Gauge | Checklist | Notes
+
+
+@dataclass
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    anchor: str = ""
+    # Folded away in HTML and Markdown, and in the terminal only with --all.
+    is_detail: bool = False
+    # Unfolded in HTML and Markdown, and still too much for the terminal's summary.
+    is_aside: bool = False
+
+    @property
+    def groups(self) -> list[Group]:
+        return [block for block in self.blocks if isinstance(block, Group)]
+
+
+@dataclass
+class Document:
+    command: str
+    subject: str
+    tone: Tone
+    headline: str
+    sections: list[Section] = field(default_factory=list)
+    # The terminal folds the report until it has no more lines than this.
+    terminal_lines: int = 100
+
+    def __post_init__(self) -> None:
+        self.sections = [section for section in self.sections if section.blocks]
+
+    @property
+    def groups(self) -> list[Group]:
+        return [group for section in self.sections for group in section.groups]
+
+
+@dataclass
+class View:
+    """One command's outcome, ready for any format."""
+
+    document: Callable[[], Document]
+    json: Callable[[], Iterable[str]]
+    # How many errors and warnings there are. They decide the exit code.
+    severities: Counter[Severity | None] = field(default_factory=Counter)
+    # For listings, whose text is one line an entry and goes to grep.
+    lines: Callable[[], Iterable[str]] | None = None
+    # Shown in place of the report, which has gone to a file.
+    brief: str | None = None

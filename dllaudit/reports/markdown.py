@@ -1,0 +1,173 @@
+"""A document as GitHub-flavoured Markdown."""
+
+import re
+from collections.abc import Iterator
+
+from dllaudit.audit.results import count_of
+from dllaudit.reports import plain
+from dllaudit.reports.document import (
+    VERDICTS,
+    Bars,
+    Block,
+    Cell,
+    Checklist,
+    Document,
+    Gauge,
+    Group,
+    Item,
+    Section,
+    Table,
+)
+from dllaudit.reports.plain import visible
+
+# What GitHub takes as a comment or an issue, and as a job summary.
+COMMENT_CHARACTERS = 65_536
+SUMMARY_BYTES = 1 << 20
+
+_NAME_WIDTH = 140
+_ITEMS_IN_VIEW = 12
+# Groups of a section, and items of a group or rows of a table.
+_FOLDINGS = [(1000, 1000), (200, 100), (60, 30), (40, 12), (25, 5), (15, 2), (8, 1), (3, 0), (0, 0)]
+_PUNCTUATION = re.compile(r"[\\`*\[\]<>|&~#$!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[-+=:]|:(?=//)")
+
+
+def escape(text: str) -> str:
+    return _PUNCTUATION.sub(r"\\\g<0>", visible(text))
+
+
+def code(text: str) -> str:
+    text = visible(text)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text or ' '}{fence}"
+
+
+def prose(text: str) -> str:
+    return "".join(code(s.text) if s.marked else escape(s.text) for s in plain.prose_spans(text))
+
+
+def render(document: Document, most_bytes: int | None) -> str:
+    """Folds the report until it fits, and says how much was left out."""
+    for groups, items in _FOLDINGS if most_bytes else [(1 << 62, 1 << 62)]:
+        size = 0
+        lines = []
+        for line in _Writer(groups, items).document(document):
+            lines.append(line)
+            size += len(line.encode()) + 1
+            if most_bytes and size > most_bytes and groups:
+                break
+        else:
+            break
+    return "\n".join(lines).rstrip() + "\n"
+
+
+class _Writer:
+    def __init__(self, most_groups: int, most_items: int) -> None:
+        self.most_groups = most_groups
+        self.most_items = most_items
+
+    def document(self, document: Document) -> Iterator[str]:
+        verdict = VERDICTS[document.tone] and f"{VERDICTS[document.tone]}: "
+        yield f"# {verdict}{escape(document.headline)}\n"
+        yield f"`dllaudit {document.command}` on {code(document.subject)}\n"
+        for section in document.sections:
+            yield from self.section(section)
+
+    def section(self, section: Section) -> Iterator[str]:
+        if section.is_detail:
+            yield f"<details><summary>{_html(section.title)}</summary>\n"
+        elif section.title:
+            yield f"## {escape(section.title)}\n"
+        shown = 0
+        for block in section.blocks:
+            shown += isinstance(block, Group)
+            if not isinstance(block, Group):
+                yield from self.figure(block)
+                yield ""
+            elif shown <= self.most_groups:
+                yield from self.group(block)
+        if rest := section.groups[self.most_groups :]:
+            symbols = count_of(sum(group.count for group in rest), "symbol")
+            yield f"Left out: {count_of(len(rest), 'more group')}, with {symbols}.\n"
+        if section.is_detail:
+            yield "</details>\n"
+
+    def group(self, group: Group) -> Iterator[str]:
+        yield f"### {group.status}: {prose(group.heading)}\n"
+        facts = [VERDICTS[group.tone], count_of(group.count, "symbol") if group.count else ""]
+        facts += [escape(group.context), code(group.cause) if group.cause else ""]
+        yield f"{', '.join(filter(None, facts))}\n"
+        if group.advice:
+            yield f"**What to do:** {prose(group.advice)}\n"
+        in_view = _ITEMS_IN_VIEW if group.is_worth_listing or group.count <= _ITEMS_IN_VIEW else 0
+        shown = min(group.count, self.most_items)
+        for position, item in enumerate(group.items(shown)):
+            if position == in_view:
+                yield f"\n<details><summary>{shown - position:,} more</summary>\n"
+            yield from self.item(item, group)
+        yield "\n</details>\n" if shown > in_view else ""
+        if group.count > shown:
+            yield f"Left out: {count_of(group.count - shown, 'more symbol')}.\n"
+
+    def item(self, item: Item, group: Group) -> Iterator[str]:
+        title = plain.shorten(item.name if item.contrast else item.title, _NAME_WIDTH, item.name)
+        notes = "".join(f" {prose(note)}" for note in item.notes)
+        yield f"- {code(title)}{notes and ':'}{notes}"
+        block = []
+        is_shortened = not item.contrast and title != item.title
+        for label, spans in zip(group.labels, item.contrast or (), strict=False):
+            shown = plain.shorten_marked(spans, _NAME_WIDTH, item.name)
+            is_shortened |= shown != spans
+            block.append(f"{label:<5}  {visible(plain.joined(shown))}")
+            block += [f"{'':7}{carets}" for carets in [plain.underline(shown)] if carets]
+        if block:
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", "".join(block)))])
+            yield from (f"  {line}" for line in (f"{fence}text", *block, fence))
+        if is_shortened:
+            whole = map(plain.joined, item.contrast) if item.contrast else [item.title]
+            yield "  <details><summary>In full</summary>\n"
+            yield from (f"  {code(text)}\n" for text in whole)
+            yield "  </details>\n"
+
+    def figure(self, block: Block) -> Iterator[str]:
+        if isinstance(block, Table):
+            yield from self.table(block)
+        elif isinstance(block, Gauge):
+            yield f"{code(block.label)}: {block.caption}"
+        elif isinstance(block, Bars):
+            rows = [
+                [
+                    Cell(f"{bar.label} {bar.note}".strip(), is_code=True),
+                    Cell(f"{bar.size:,}", is_number=True),
+                    Cell(f"{bar.size / max(block.total, 1):.1%}", is_number=True),
+                ]
+                for bar in block.bars
+            ]
+            yield from self.table(Table([block.title, "Exports", "Share"], rows))
+        elif isinstance(block, Checklist):
+            for tone, title, detail, _ in block.tasks:
+                state = {"fail": " **Failed.**", "skip": " *Not checked.*"}.get(tone, "")
+                yield f"- [{' ' if state else 'x'}] {escape(title)}.{state} {prose(detail)}"
+        elif not isinstance(block, Group):
+            yield from (f"- {prose(line)}" for line in block.lines)
+
+    def table(self, table: Table) -> Iterator[str]:
+        rows = table.rows[: max(self.most_items, 2 * _ITEMS_IN_VIEW)]
+        yield f"| {' | '.join(map(escape, table.columns))} |"
+        is_number = [cell.is_number for cell in rows[0]] if rows else [False] * len(table.columns)
+        yield f"|{'|'.join(' ---: ' if right else ' --- ' for right in is_number)}|"
+        for row in rows:
+            yield f"| {' | '.join(map(_cell, row))} |"
+        if len(table.rows) > len(rows):
+            yield f"\nLeft out: {count_of(len(table.rows) - len(rows), 'more row')}."
+
+
+def _cell(cell: Cell) -> str:
+    # A pipe ends a cell even inside a code span.
+    text = code(cell.text) if cell.is_code and "|" not in cell.text else escape(cell.text)
+    return f"**{text}**" if cell.tone == "fail" else text
+
+
+def _html(text: str) -> str:
+    from html import escape as escape_html
+
+    return escape_html(visible(text))

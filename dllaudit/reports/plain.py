@@ -1,0 +1,95 @@
+"""Keeps text from a binary or a manifest as text, and long names short."""
+
+import re
+
+from dllaudit.names.contrast import Marked, Span
+
+_INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# Azure Pipelines and GitHub Actions obey these anywhere in a line.
+_LOG_COMMAND = re.compile(r"##(?=(?:vso)?\[)")
+# MSBuild fails a build on any line of this shape, which `void Error::what()` has.
+_MSBUILD_ERROR = re.compile(
+    r"\s*(?:(?:[a-z]?:)?[^:]*:)?(?:[^:]* )?(?:error|warning)(?: +[^: ]*)?\s*:", re.IGNORECASE
+)
+# Neither a workflow command nor an MSBuild error can start so.
+_GUARD = "|:: "
+ELLIPSIS = "..."
+_CONTEXT = 24
+
+
+def visible(text: str) -> str:
+    """Control characters as escapes, so that none can end a line or steer a terminal."""
+    if not text.isprintable():
+        text = _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _LOG_COMMAND.sub(r"#\\x23", text) if "##" in text else text
+
+
+def inert(line: str) -> str:
+    """A line that no CI system takes for a command or for an error."""
+    lowered = line.lower()
+    if line.lstrip().startswith("::") or (
+        ("error" in lowered or "warning" in lowered) and _MSBUILD_ERROR.match(line)
+    ):
+        return _GUARD + line.removeprefix(" " * len(_GUARD))
+    return line
+
+
+def prose_spans(prose: str) -> list[Span]:
+    """Marked spans are code. A name's own stray backtick leaves all of the text plain."""
+    parts = prose.split("`")
+    if len(parts) % 2 == 0:
+        return [Span(prose)]
+    return [Span(part, position % 2 == 1) for position, part in enumerate(parts) if part]
+
+
+def shorten(text: str, width: int, name: str = "") -> str:
+    """Cut the result type first, then the parameters, and the name last."""
+    if len(text) <= width:
+        return text
+    start = text.find(name)
+    if start > _CONTEXT:
+        text = f"{ELLIPSIS} {text[start:]}"
+    return text if len(text) <= width else text[: width - len(ELLIPSIS)] + ELLIPSIS
+
+
+def shorten_marked(spans: Marked, width: int, name: str = "") -> Marked:
+    """Cut what is the same on both sides, keeping the name and what stands next to each mark."""
+    if sum(len(span.text) for span in spans) <= width:
+        return spans
+    kept: list[Span] = []
+    room = width
+    for position, (text, marked) in enumerate(spans):
+        if room < 0 and any(span.marked for span in kept):
+            kept.append(Span(ELLIPSIS))
+            break
+        if marked:
+            text = shorten(text, width // 2)
+        else:
+            text = _cut_middle(text, name, position > 0, position < len(spans) - 1)
+        kept.append(Span(text, marked))
+        room -= len(text)
+    return tuple(kept)
+
+
+def _cut_middle(text: str, name: str, keep_start: bool, keep_end: bool) -> str:
+    keep = [(0, _CONTEXT * keep_start), (len(text) - _CONTEXT * keep_end, len(text))]
+    if name and (at := text.find(name)) >= 0:
+        keep.append((at, at + len(name) + 1))
+    pieces = []
+    done = 0
+    for start, end in sorted(keep):
+        if start > done + 2 * len(ELLIPSIS):
+            pieces.append(ELLIPSIS)
+            done = start
+        pieces.append(text[done:end])
+        done = max(done, end)
+    return "".join(pieces)
+
+
+def joined(spans: Marked) -> str:
+    return "".join([span.text for span in spans])
+
+
+def underline(spans: Marked) -> str:
+    """Carets under the marked spans."""
+    return "".join([" ^"[marked] * len(visible(text)) for text, marked in spans]).rstrip()

@@ -1,0 +1,1 @@
+"""What each command shows: its outcome as a `Document`, and as JSON."""

@@ -1,0 +1,78 @@
+"""The report of `check`, `explain` and `deps`."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from dllaudit.audit.results import Audit, count_of, listing
+from dllaudit.reports.document import Document, Notes, Section, View
+from dllaudit.reports.views import records
+from dllaudit.reports.views.groups import modules_table, problems, result_groups
+
+if TYPE_CHECKING:
+    from dllaudit.reports.shapes import AuditJson
+
+
+def view(audit: Audit) -> View:
+    return View(lambda: _document(audit), lambda: records.dump(audit_json(audit)), audit.severities)
+
+
+def audit_json(audit: Audit) -> "AuditJson":
+    return {
+        "schema": 1,
+        "passed": audit.passed,
+        "binaries": [records.binary_json(module) for module in audit.build.modules],
+        "results": [records.result_json(result) for result in audit.results],
+        "findings": [records.finding_json(finding) for finding in audit.findings],
+        "assumed": audit.assumed,
+        "not_checked": audit.unseen,
+    }
+
+
+def tally(audit: Audit) -> str:
+    """What fails, as in `1 missing, 2 changed and 1 stale-import-library`."""
+    counts = Counter(
+        r.cause or "exported" if r.status == "ok" else r.status
+        for r in audit.results
+        if r.severity == "error"
+    )
+    counts.update(finding.rule for finding in audit.findings if finding.severity == "error")
+    return listing([f"{count:,} {name}" for name, count in counts.most_common()], 6)
+
+
+def _headline(audit: Audit) -> str:
+    remarks = {
+        "warning": audit.severities["warning"],
+        "waived symbol": sum(result.waived for result in audit.results),
+        "assumed DLL": len(audit.assumed),
+    }
+    extra = ", ".join(count_of(count, noun) for noun, count in remarks.items() if count)
+    scope = f"{audit.scope} ({extra})" if extra else audit.scope
+    return f"Checked {scope}." if audit.passed else f"{tally(audit)}. Checked {scope}."
+
+
+def unchecked_section(assumed: list[str], unseen: Iterable[str], is_aside: bool = True) -> Section:
+    lines = [f"Assumed to be present: {', '.join(assumed)}."] * bool(assumed)
+    lines += [f"{note}." for note in unseen]
+    return Section("Not checked", [Notes(lines)] * bool(lines), "not-checked", is_aside=is_aside)
+
+
+def _document(audit: Audit) -> Document:
+    excused = [result for result in audit.results if result.waived or result.assumed]
+    fine = [result for result in audit.results if result.status == "ok" and not result.is_problem]
+    modules = audit.build.modules
+    return Document(
+        audit.command,
+        audit.build.label,
+        "pass" if audit.passed else "fail",
+        _headline(audit),
+        [
+            Section("What to fix", problems(audit.results, audit.findings), "problems"),
+            unchecked_section(audit.assumed, audit.unseen, is_aside=audit.command != "deps"),
+            Section(
+                f"Waived or assumed ({len(excused):,})", result_groups(excused), "excused", True
+            ),
+            Section(f"Passing ({len(fine):,})", result_groups(fine), "passing", True),
+            Section(f"Binaries ({len(modules):,})", [modules_table(modules)], "binaries", True),
+        ],
+    )

@@ -1,0 +1,112 @@
+"""The report of `exports`. Its JSON form is the snapshot."""
+
+import json
+from collections.abc import Callable, Iterator
+from json.encoder import encode_basestring_ascii as quoted
+
+from dllaudit.audit.health import unreadable_findings
+from dllaudit.audit.results import count_of
+from dllaudit.formats.pe_image import Symbol
+from dllaudit.inputs.build import Build, Module
+from dllaudit.names.demangle import demangle
+from dllaudit.names.linker_name import readable
+from dllaudit.reports.document import Document, Group, Item, Section, View
+from dllaudit.reports.plain import inert, visible
+from dllaudit.reports.views.groups import finding_groups, modules_table, name_item
+from dllaudit.reports.views.records import binary_json
+
+
+def view(build: Build, as_readable: bool = False) -> View:
+    spell = readable if as_readable else demangle
+    return View(
+        lambda: _document(build), lambda: _snapshot(build), lines=lambda: _lines(build, spell)
+    )
+
+
+def summary(build: Build) -> str:
+    exports = count_of(sum(len(module.exports) for module in build.modules), "export")
+    return f"{exports} in {count_of(len(build.modules), 'binary', 'binaries')}"
+
+
+def _link_names(module: Module) -> dict[int | None, str]:
+    """What the import library calls the exports that have only an ordinal."""
+    return {offer.ordinal: offer.link_name for offer in module.offers if offer.name is None}
+
+
+def _lines(build: Build, spell: Callable[[str], str]) -> Iterator[str]:
+    for module in build.modules:
+        title = f"{module.path} ({module.machine}), {count_of(len(module.exports), 'export')}"
+        yield f"{inert(visible(title if module.image else f'{module.name} from {title}'))}\n"
+        link_names = _link_names(module)
+        for name, _, ordinal, kind, forwarder in module.exports:
+            text = (
+                spell(name) if name else f"(no name) {spell(link_names.get(ordinal, ''))}".strip()
+            )
+            text = f"{text} -> {forwarder}" if forwarder else text
+            place = "-" if ordinal is None else ordinal
+            yield inert(f"{place:>9}  {kind:<4}  {visible(text)}") + "\n"
+    for path, reason in build.unreadable:
+        yield f"{inert(visible(f'Not read: {path}: {reason}'))}\n"
+
+
+def _item(symbol: Symbol) -> Item:
+    facts = f"forwards to {symbol.forwarder}" if symbol.forwarder else symbol.kind
+    return name_item(
+        symbol.label, facts if symbol.ordinal is None else f"#{symbol.ordinal}, {facts}"
+    )
+
+
+def _document(build: Build) -> Document:
+    groups = [
+        Group(
+            "info",
+            "exported",
+            module.name,
+            context=module.path,
+            sources=module.exports,
+            make_item=_item,
+        )
+        for module in build.modules
+        if module.exports
+    ]
+    sections = [
+        Section("", finding_groups(unreadable_findings(build))),
+        Section("Binaries", [modules_table(build.modules)]),
+        Section("Exports", groups),
+    ]
+    return Document("exports", build.label, "info", summary(build), sections)
+
+
+def _snapshot(build: Build) -> Iterator[str]:
+    """Written by hand, a line an export, so that 60,000 of them need neither time nor memory."""
+    from dllaudit.inputs.snapshot import SCHEMA, library_json
+
+    head = {
+        "schema": SCHEMA,
+        "static_libraries": [library.path for library in build.static_libraries],
+        "unreadable": [file._asdict() for file in build.unreadable],
+    }
+    yield f'{json.dumps(head)[:-1]}, "binaries": ['
+    for position, module in enumerate(build.modules):
+        image = module.image
+        facts = {
+            **binary_json(module),
+            "is_image": image is not None,
+            "names_sorted": image is None or image.names_sorted,
+            "import_libraries": [library_json(module, library) for library in module.libraries],
+        }
+        yield f'{"," if position else ""}\n{json.dumps(facts)[:-1]}, "imports": ['
+        for index, entry in enumerate(image.imports if image else ()):
+            yield f"{',' if index else ''}\n  {json.dumps(entry._asdict())}"
+        yield '], "exports": ['
+        dll = quoted(module.name)
+        for index, (name, _, ordinal, kind, forwarder) in enumerate(module.exports):
+            names = (quoted(name), quoted(demangle(name))) if name is not None else ("null", "null")
+            target = f', "forwarder": {quoted(forwarder)}' if forwarder is not None else ""
+            yield (
+                f'{"," if index else ""}\n  {{"name": {names[0]}, "demangled": {names[1]}, '
+                f'"dll": {dll}, "ordinal": {"null" if ordinal is None else ordinal}, '
+                f'"kind": "{kind}"{target}}}'
+            )
+        yield "]}"
+    yield "\n]}\n"

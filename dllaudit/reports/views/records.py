@@ -1,0 +1,89 @@
+"""Symbols, results and findings as JSON."""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from dllaudit.audit.results import Finding, Result
+from dllaudit.formats.pe_image import Symbol
+from dllaudit.inputs.build import Module
+from dllaudit.inputs.needs import Location
+from dllaudit.names.demangle import demangle
+from dllaudit.names.linker_name import readable
+
+if TYPE_CHECKING:
+    from dllaudit.inputs.snapshot import BinaryJson, SymbolJson
+    from dllaudit.reports.shapes import DocumentJson, FindingJson, PlaceJson, ResultJson
+
+
+def dump(document: "DocumentJson") -> Iterator[str]:
+    """A line for each field and for each entry of a list: quick to write, and easy to diff."""
+    for position, (key, value) in enumerate(document.items()):
+        yield f'{"," if position else "{"}\n  "{key}": '
+        if isinstance(value, list) and value:
+            for index, entry in enumerate(value):
+                yield f"{',' if index else '['}\n    {json.dumps(entry)}"
+            yield "\n  ]"
+        else:
+            yield json.dumps(value)
+    yield "\n}\n"
+
+
+def symbol_json(symbol: Symbol) -> "SymbolJson":
+    name = symbol.name
+    record: SymbolJson = {
+        "name": name,
+        "demangled": name and demangle(name),
+        "dll": symbol.dll,
+        "ordinal": symbol.ordinal,
+        "kind": symbol.kind,
+    }
+    if name:
+        record["readable"] = readable(name)
+    if symbol.forwarder:
+        record["forwarder"] = symbol.forwarder
+    return record
+
+
+def binary_json(module: Module) -> "BinaryJson":
+    return {
+        "path": module.path,
+        "name": module.name,
+        "machine": module.machine,
+        "export_count": len(module.exports),
+    }
+
+
+def place_json(location: Location | None) -> "PlaceJson | None":
+    return {"file": location.path, "line": location.line} if location else None
+
+
+def result_json(result: Result) -> "ResultJson":
+    declared = result.declaration
+    return {
+        "consumer": result.consumer,
+        "symbol": result.symbol,
+        "dll": result.dll,
+        "status": result.status,
+        "cause": result.cause,
+        "message": result.message,
+        "severity": result.severity,
+        "waived": result.waived,
+        "assumed": result.assumed,
+        "reason": result.need.reason,
+        "matches": [symbol_json(symbol) for symbol in result.matches],
+        "candidates": [symbol_json(symbol) for symbol in result.candidates],
+        "declaration": place_json(declared and Location(declared.file, declared.line)),
+        "location": place_json(result.need.location),
+    }
+
+
+def finding_json(finding: Finding) -> "FindingJson":
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "dll": finding.dll,
+        "message": finding.message,
+        "symbols": list(finding.symbols),
+        "location": place_json(finding.location),
+    }

@@ -1,0 +1,59 @@
+"""Build the samples with clang-cl and lld-link 19. No Windows SDK is needed.
+
+    python sample_dlls/build.py [OUTPUT_FOLDER]
+
+The same LLVM version gives the same bytes, so the built files are committed.
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+SOURCES = Path(__file__).resolve().parent
+# Without a C runtime there are no stack cookies, no default libraries and no entry point.
+COMPILE = ["--target=x86_64-pc-windows-msvc", "/c", "/GS-", "/Zl", "/GR-", "/Brepro", "/std:c++17"]
+LINK = ["/dll", "/noentry", "/nodefaultlib", "/Brepro"]
+
+
+def run(folder: Path, tool: str, *arguments: str, check: bool = True) -> str:
+    """Work with relative paths in one folder, so that no path ends up in a built file."""
+    program = shutil.which(f"{tool}-19") or shutil.which(tool) or sys.exit(f"{tool} is not on PATH")
+    done = subprocess.run([program, *arguments], cwd=folder, capture_output=True, text=True)
+    if check and done.returncode:
+        sys.exit(done.stdout + done.stderr)
+    return done.stderr.replace(Path(program).name, tool)
+
+
+def build(version: str, output: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        work = Path(scratch)
+        for part in ("include", "src"):
+            shutil.copytree(SOURCES / version / part, work / part)
+        shutil.copy(SOURCES / "extension" / "plugin.cpp", work)
+        libraries: list[str] = []
+        for name in ("core", "io"):
+            building = f"/DGEO_BUILDING_{name.upper()}"
+            run(work, "clang-cl", *COMPILE, "/Iinclude", building, f"src/{name}.cpp")
+            run(work, "lld-link", *LINK, f"{name}.obj", *libraries, f"/out:geo_{name}.dll")
+            libraries.append(f"geo_{name}.lib")
+        (output / version / "bin").mkdir(parents=True, exist_ok=True)
+        for file in work.glob("geo_*"):
+            shutil.copyfile(file, output / version / "bin" / file.name)
+
+        extension = output / "extension"
+        extension.mkdir(exist_ok=True)
+        run(work, "clang-cl", *COMPILE, "/Iinclude", "plugin.cpp")
+        log = run(work, "lld-link", *LINK, "plugin.obj", *libraries, check=version == "v1")
+        if version == "v1":
+            shutil.copyfile(work / "plugin.dll", extension / "plugin.dll")
+        else:
+            # Against v2 the extension compiles and does not link.
+            shutil.copyfile(work / "plugin.obj", extension / "plugin-v2.obj")
+            (extension / "plugin-v2.log").write_text(log, newline="\n")
+
+
+if __name__ == "__main__":
+    for library_version in ("v1", "v2"):
+        build(library_version, Path(sys.argv[1]) if len(sys.argv) > 1 else SOURCES)

@@ -1,6 +1,5 @@
 """Commands that pass or fail."""
 
-
 from dllaudit import api
 from dllaudit.cli.options import (
     Assume,

@@ -1,0 +1,40 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import wheels
+
+OPT_IN = ("wheels", "toolchain")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    for marker in OPT_IN:
+        parser.addoption(f"--{marker}", action="store_true", help=f"also run the {marker} tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Once asked for, an opt-in test fails where its tool is absent. It is never skipped."""
+    unwanted = [marker for marker in OPT_IN if not config.getoption(marker)]
+    left_out = {item for item in items if any(map(item.get_closest_marker, unwanted))}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def torch_lib():
+    return lambda version: wheels.unpacked(f"torch-{version}") / "torch" / "lib"

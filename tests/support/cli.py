@@ -1,0 +1,79 @@
+"""Runs the program in this process, as a shell would."""
+
+import gc
+import io
+import json
+import sys
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+from dllaudit.cli.main import main
+
+ROOT = Path(__file__).resolve().parents[2]
+SAMPLES = ROOT / "sample_dlls"
+V1, V2 = SAMPLES / "v1" / "bin", SAMPLES / "v2" / "bin"
+PLUGIN = SAMPLES / "extension" / "plugin.dll"
+PLUGIN_MANIFEST = SAMPLES / "plugin.toml"
+IPEX = ROOT / "manifests" / "ipex-xpu.toml"
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def statuses(self):
+        return [result["status"] for result in self.json["results"]]
+
+    @property
+    def causes(self):
+        return [result["cause"] for result in self.json["results"]]
+
+    @property
+    def rules(self):
+        return [finding["rule"] for finding in self.json["findings"]]
+
+    @property
+    def prose(self):
+        """Standard output, without its line wrapping."""
+        return " ".join(self.out.split())
+
+
+def run(*arguments, stdin=b""):
+    streams = [
+        io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="") for data in (stdin, b"", b"")
+    ]
+    replaced = dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
+    with mock.patch.multiple(sys, argv=["dllaudit", *map(str, arguments)], **replaced):
+        try:
+            main()
+        except SystemExit as exit:
+            code = exit.code or 0
+        finally:
+            gc.enable()
+    for stream in streams[1:]:
+        stream.flush()
+    return Run(code, *(s.buffer.getvalue().decode("utf-8", "replace") for s in streams[1:]))
+
+
+def run_json(*arguments, stdin=b""):
+    return run(*arguments, "-f", "json", stdin=stdin)
+
+
+def write(path, content):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def manifest(*symbols, path="needs.toml", top="", tail="", **keys):
+    """A manifest with one [[require]] table."""
+    lines = [f"{key} = {json.dumps(value)}" for key, value in {**keys, "symbols": symbols}.items()]
+    return write(path, "\n".join(["schema = 1", top, "[[require]]", *lines, tail]))

@@ -1,0 +1,59 @@
+"""Public wheels built with MSVC: downloaded once, checked by hash, and kept outside the checkout.
+
+python -m tests.support.wheels    fetches and unpacks all of them
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from functools import cache
+from pathlib import Path
+
+CACHE = Path(os.environ.get("DLLAUDIT_TEST_CACHE") or Path.home() / ".cache" / "dllaudit-tests")
+VISION, XPU = "torchvision-0.16.0", "bigdl_core_xe_21-2.6.0"
+TORCH_VERSIONS = ("2.0.1", "2.1.0", "2.4.0", "2.5.1", "2.9.1")
+SHA256 = {
+    "torch-2.0.1": "dbd68cbd1cd9da32fe5d294dd3411509b3d841baecb780b38b3b7b06c7754434",
+    "torch-2.1.0": "5c3bfa91ce25ba10116c224c59d5b64cdcce07161321d978bd5a1f15e1ebce72",
+    "torch-2.4.0": "97730014da4c57ffacb3c09298c6ce05400606e890bd7a05008d13dd086e46b1",
+    "torch-2.5.1": "603c52d2fe06433c18b747d25f5c333f9c1d58615620578c326d66f258686f9a",
+    "torch-2.9.1": "0d06b30a9207b7c3516a9e0102114024755a07045f0c1d2f2a56b1819ac06bcb",
+    VISION: "9ee3d4df7d4a84f883f8ad11fb6510549f40f68dd5469eae601d7e02fb4809b2",
+    XPU: "f37c7caa1dcffc90a529380ded5d14edab3588caef5e544b740bbe72aa5c654e",
+}
+
+
+@cache
+def wheel(name):
+    path = CACHE / "wheels" / f"{name}-cp311-cp311-win_amd64.whl"
+    if not path.exists():
+        options = "--quiet --no-deps --only-binary :all: --platform win_amd64 --python-version 3.11"
+        command = [sys.executable, "-m", "pip", "download", *options.split(), "--dest", path.parent]
+        subprocess.run([*command, name.replace("-", "==")], check=True)
+    with path.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    assert digest == SHA256[name], f"{path} is not the expected file: delete it"
+    return path
+
+
+def torch(version):
+    return wheel(f"torch-{version}")
+
+
+def unpacked(name):
+    folder = CACHE / "unpacked" / name
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            with zipfile.ZipFile(wheel(name)) as archive:
+                archive.extractall(Path(scratch, "whole"))
+            Path(scratch, "whole").rename(folder)
+    return folder
+
+
+if __name__ == "__main__":
+    for wheel_name in SHA256:
+        print(unpacked(wheel_name))

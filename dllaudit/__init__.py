@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from dllaudit.api import check, find, render
+from dllaudit.api import capture, check, deps, explain, find, render
 from dllaudit.errors import DllauditError, InputError, ManifestError, OutputError, SelectorError
 from dllaudit.version import __version__
 
@@ -23,7 +23,10 @@ __all__ = [
     "SelectorError",
     "Symbol",
     "__version__",
+    "capture",
     "check",
+    "deps",
+    "explain",
     "find",
     "render",
 ]

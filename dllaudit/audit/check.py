@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
+from dllaudit.audit.foreign import ForeignNames
 from dllaudit.audit.health import build_findings
 from dllaudit.audit.matcher import Matcher
 from dllaudit.audit.policy import Waivers, policy_findings
-from dllaudit.audit.results import Audit, Finding, Result, count_of, listing
+from dllaudit.audit.results import Audit, Finding, Result, count_of, listing, sorted_dlls
 from dllaudit.inputs.build import Build
-from dllaudit.inputs.needs import Consumer, Location, Need
-from dllaudit.inputs.runtime import is_runtime_symbol
+from dllaudit.inputs.needs import Consumer, Location
 from dllaudit.inputs.system import is_system_dll
 from dllaudit.progress import Progress, silent
 
@@ -21,6 +21,7 @@ def check(
     progress: Progress = silent,
 ) -> Audit:
     matcher = Matcher(build, assume)
+    foreign = ForeignNames(matcher)
     waivers = Waivers(consumers, date.today())
     results: list[Result] = []
     findings: list[Finding] = []
@@ -28,22 +29,17 @@ def check(
     unseen: list[str] = []
     for consumer in consumers:
         own: list[Result] = []
-        foreign = 0
+        windows: list[str] = []
         for position, need in enumerate(consumer.needs):
             progress(f"Checking {consumer.name}", position, len(consumer.needs))
-            if need.dll and _is_satisfied_outside(build, consumer, need.dll):
+            if need.at_load and need.dll and _is_satisfied_outside(build, consumer, need.dll):
                 assumed.update([need.dll] if is_system_dll(need.dll) else [])
-                continue
-            result = matcher.match(need)
-            if not consumer.is_manifest and is_foreign(need, result):
-                foreign += not is_runtime_symbol(need.selector.text)
+            elif consumer.is_unlinked and (origin := foreign.origin(need)):
+                windows += [need.selector.text] * (origin == "windows")
             else:
-                own.append(waivers.apply(consumer, result))
-        if foreign:
-            unseen.append(
-                f"{count_of(foreign, 'C name')} of {consumer.name} that the build does not export: "
-                "they are taken to come from Windows or another library"
-            )
+                own.append(waivers.apply(consumer, matcher.match(need)))
+        if windows:
+            unseen.append(f"C names that look like those of Windows: {listing(windows, 30)}")
         results += own
         findings += _consumer_findings(consumer, own)
         findings += policy_findings(build, consumer, waivers)
@@ -65,28 +61,11 @@ def check(
     )
 
 
-def sorted_dlls(names: set[str]) -> list[str]:
-    return sorted({name.lower() for name in names})
-
-
 def _is_satisfied_outside(build: Build, consumer: Consumer, dll: str) -> bool:
     """A binary's imports from Windows or from its own package, unless the build has that DLL."""
     if consumer.is_manifest or build.named(dll) or build.damaged(dll):
         return False
     return dll.lower() in consumer.own_dlls or is_system_dll(dll)
-
-
-def is_foreign(need: Need, result: Result) -> bool:
-    """An object's reference that is none of this build's business.
-
-    An object does not say which DLL it expects. A C++ name that nobody exports is a failure worth
-    seeing, while a C name is most likely from Windows or the C runtime.
-    """
-    if need.dll or result.status in ("ok", "unlinkable"):
-        return False
-    wanted = need.selector.wanted
-    is_c = wanted is not None and wanted.language == "c"
-    return is_runtime_symbol(need.selector.text) or (is_c and result.cause is None)
 
 
 def _consumer_findings(consumer: Consumer, results: list[Result]) -> Iterator[Finding]:

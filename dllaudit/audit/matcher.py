@@ -57,6 +57,13 @@ class Matcher:
             return self._absent_dll(need, need.dll, others)
         return self._elsewhere(need, searched, others)
 
+    def exports_for(self, need: Need) -> list[Symbol]:
+        """What the first DLL that has the symbol exports, with no verdict and no diagnosis."""
+        for module in self.divide(need.dll, need.machine)[0]:
+            if found := [symbol for symbol in _select(need, module) if module.is_exported(symbol)]:
+                return found
+        return []
+
     def match_in(self, need: Need, module: Module) -> Result:
         """Against the one copy that the loader would take."""
         return self._in_module(need, module) or self._elsewhere(
@@ -103,8 +110,7 @@ class Matcher:
             summary = f"{library_name(module)} offers it, but {module.name} does not export it"
             return Result(need, "unlinkable", module.name, summary=summary)
         problem = Result(need, "unlinkable", module.name, matches=(symbol,))
-        # Loading involves no import library, so one that is stale cannot be the cause.
-        if not (need.at_load and need.has_failed) and not module.is_offered(symbol):
+        if not need.is_private and not module.is_offered(symbol):
             summary = f"{module.name} exports it, but {library_name(module)} does not offer it"
             return replace(problem, summary=summary)
         if need.lacks_dllimport and symbol.kind == "data":

@@ -143,3 +143,7 @@ def listing(items: list[str], most: int = 4) -> str:
     if len(items) > most:
         return f"{', '.join(items[: most - 1])} and {len(items) - most + 1:,} more"
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def sorted_dlls(names: set[str]) -> list[str]:
+    return sorted({name.lower() for name in names})

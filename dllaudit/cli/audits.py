@@ -1,41 +1,117 @@
 """Commands that pass or fail."""
 
+import sys
+from typing import Annotated
+
+from typer import Argument
+
 from dllaudit import api
+from dllaudit.cli.delivery import deliver
 from dllaudit.cli.options import (
     Assume,
     AuditFormat,
     Builds,
     Complete,
+    Consumers,
     FailOn,
+    Headers,
     Manifests,
     Outputs,
 )
+from dllaudit.progress import Progress
+from dllaudit.reports.document import View
 
 
 def check(
     builds: Builds,
     manifests: Manifests = None,
+    consumers: Consumers = None,
+    assume: Assume = None,
+    headers: Headers = None,
     shown: AuditFormat = None,
     outputs: Outputs = None,
-    assume: Assume = None,
     complete: Complete = False,
     fail_on: FailOn = "error",
 ) -> None:
     """Does this build export what its consumers need?
 
+    It also holds each DLL against its import library and against the limit of 65,535 exports.
+
     \b
     Examples:
-      dllaudit check build/Release -m consumers.toml -o report.html
+      dllaudit check build/bin build/lib -m consumers.toml -o report.html -o report.md
+      dllaudit check mylib-2.0-win_amd64.whl -c my_ext.pyd --assume "cudart*.dll"
+      dllaudit check build/Release -m consumers.toml --headers include -f msbuild
     """
-    from dllaudit.cli.delivery import deliver
     from dllaudit.reports.views.audit import view
 
-    deliver(
-        lambda progress: view(
-            api.check(builds, manifests or (), assume=assume or (), progress=progress)
-        ),
-        shown,
-        outputs,
-        complete,
-        fail_on,
-    )
+    def work(progress: Progress) -> View:
+        needs = (manifests or (), consumers or ())
+        return view(
+            api.check(builds, *needs, assume=assume or (), headers=headers or (), progress=progress)
+        )
+
+    deliver(work, shown, outputs, complete, fail_on)
+
+
+def explain(
+    log: Annotated[
+        str, Argument(metavar="LOG", help="Linker output or a loader message; - is stdin.")
+    ],
+    builds: Builds,
+    manifests: Manifests = None,
+    headers: Headers = None,
+    shown: AuditFormat = None,
+    outputs: Outputs = None,
+    complete: Complete = False,
+    fail_on: FailOn = "error",
+) -> None:
+    """Why did this link or load fail?
+
+    Reads link.exe, lld-link, GNU ld and the loader's dialog. Exits with 1 when it has failures to
+    explain, and with 2 when the log has none. A manifest only lends its [macros] to --headers.
+
+    \b
+    Examples:
+      dllaudit explain build.log mylib/bin mylib/lib
+      cmake --build . 2>&1 | dllaudit explain - mylib/lib --headers mylib/include
+    """
+    from dllaudit.limits import TEXT_BYTES
+    from dllaudit.reports.views.audit import view
+
+    source = sys.stdin.buffer.read(TEXT_BYTES + 1) if log == "-" else log
+
+    def work(progress: Progress) -> View:
+        return view(
+            api.explain(source, builds, manifests or (), headers=headers or (), progress=progress)
+        )
+
+    deliver(work, shown, outputs, complete, fail_on)
+
+
+def deps(
+    target: Annotated[str, Argument(metavar="TARGET", help="A binary, a folder or a wheel.")],
+    builds: Annotated[
+        list[str] | None, Argument(metavar="[BUILD...]", help="Where its other DLLs come from.")
+    ] = None,
+    assume: Assume = None,
+    shown: AuditFormat = None,
+    outputs: Outputs = None,
+    complete: Complete = False,
+    fail_on: FailOn = "error",
+) -> None:
+    """Will this binary, or every binary in this folder or wheel, load?
+
+    Reports what would end in WinError 126, 127 or 193, with the chain that leads there.
+
+    \b
+    Examples:
+      dllaudit deps mylib-2.0-win_amd64.whl
+      dllaudit deps my_ext.pyd .venv --assume nvcuda.dll
+    """
+    from dllaudit.reports.views.audit import view
+
+    def work(progress: Progress) -> View:
+        return view(api.deps(target, builds or (), assume=assume or (), progress=progress))
+
+    deliver(work, shown, outputs, complete, fail_on)

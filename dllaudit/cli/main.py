@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dllaudit.cli import audits, queries
+from dllaudit.cli import audits, authoring, queries
 from dllaudit.cli.console import note
 from dllaudit.errors import DllauditError
 from dllaudit.version import __version__
@@ -49,6 +49,9 @@ for _command in (
     audits.check,
     queries.find,
     queries.exports,
+    authoring.capture,
+    audits.explain,
+    audits.deps,
     queries.rules,
 ):
     app.command()(_command)

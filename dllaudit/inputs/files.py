@@ -193,6 +193,13 @@ def named_file(path: str) -> File:
     return File(path, os.path.getsize(path) if os.path.isfile(path) else 0)
 
 
+def single_file(path: str) -> File:
+    found = expand(path)
+    if len(found) > 1 or os.path.isdir(found[0]):
+        raise InputError(f"{path}: one file is needed here")
+    return named_file(found[0])
+
+
 def files_under(path: str, suffixes: tuple[str, ...]) -> list[File]:
     """A folder's or an archive's files that have these suffixes, or else the file itself."""
     if os.path.isdir(path):

@@ -43,7 +43,7 @@ def is_archive(head: bytes) -> bool:
     return head.startswith((archive.MAGIC, archive.THIN_MAGIC))
 
 
-def _is_snapshot(head: bytes) -> bool:
+def is_snapshot(head: bytes) -> bool:
     return head.startswith(GZIP_MAGIC) or head.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n")[:1] == b"{"
 
 
@@ -59,12 +59,17 @@ def load_build(
     files = distinct_files(roots, suffixes)
     if not files:
         raise InputError(f"{', '.join(roots)}: no binaries there (no {', '.join(suffixes)} file)")
+    label = ", ".join(base_name(os.path.abspath(root)) for root in roots)
+    return read_build(label, files, progress)
+
+
+def read_build(label: str, files: list[File], progress: Progress) -> Build:
     with closing_archives(files):
         parts = _read_all(files, progress)
     images = [module for part in parts for module in part.images]
     libraries = [library for part in parts for library in part.libraries]
     return Build(
-        ", ".join(base_name(os.path.abspath(root)) for root in roots),
+        label,
         pair_libraries(images, libraries) + [module for part in parts for module in part.paired],
         [library for part in parts for library in part.static],
         [file for part in parts for file in part.unreadable],
@@ -124,7 +129,7 @@ def _read(file: File, advance: Callable[[int], None]) -> _Found:
             if tables:
                 return _Found(libraries=[Library(file.path, table) for table in tables])
         return _Found(static=[StaticLibrary(file.path, partial(_static_names, file))])
-    if file.relative is None and _is_snapshot(head):
+    if file.relative is None and is_snapshot(head):
         from dllaudit.inputs.snapshot import read_snapshot
 
         build = read_snapshot(file)

@@ -27,6 +27,8 @@ class Need(NamedTuple):
     machine: str | None = None
     # A linked binary asks the loader, which knows only the names in the DLL itself.
     at_load: bool = False
+    # The import library need not offer it.
+    is_private: bool = False
     # An object that refers to `x` and not to `__imp_x`, which can resolve only to code.
     lacks_dllimport: bool = False
     # A linker or the loader has already refused it, so it needs a cause even if it is exported.
@@ -69,6 +71,8 @@ class Consumer:
     path: str
     needs: list[Need]
     is_manifest: bool = False
+    # Objects, which do not say which DLL they expect a symbol from.
+    is_unlinked: bool = False
     # In lower case. They count as present where the build has none of that name.
     own_dlls: frozenset[str] = frozenset()
     forbidden: list[Forbidden] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Symbols that the C and C++ runtime or the compiler supply to every program."""
+"""Symbols that the C and C++ runtime, the compiler, Winsock or Python supply."""
 
 import re
 
@@ -23,7 +23,15 @@ _C_RUNTIME = re.compile(
     r"|f(?:open|close|read|write|flush|seek|tell|eof|error|getpos|setpos)(?:_s)?|ungetc|setvbuf"
     r"|(?:a?(?:sin|cos|tan)h?|atan2|exp(?:2|m1)?|log(?:2|10|1p)?|pow|sqrt|cbrt|hypot|ceil|floor"
     r"|l{0,2}(?:round|rint)|trunc|nearbyint|f(?:abs|mod|min|max|ma)|erfc?|[lt]gamma|ldexp|frexp"
-    r"|modf|copysign|nextafter)[fl]?)"
+    r"|modf|copysign|nextafter|remainder|fdim|scalbn|[i]?logb|nan)[fl]?"
+    r"|(?:str|wcs)(?:dup|n?icmp|coll|xfrm|lwr|upr|nlen)|(?:local|gm|mk|c|diff)time(?:32|64)?(?:_s)?"
+    r"|w?(?:open|close|read|write|access|unlink|getcwd|chdir|mkdir|system|putenv|f?stat(?:64|64i32)?)"
+    r"|wfopen(?:_s)?|f(?:ileno|dopen|reopen|seeki64|telli64)|isatty|getpid|rewind|clearerr|dupenv_s"
+    r"|localeconv|mbs?r?towcs?(?:_s)?|wcs?r?tombs?(?:_s)?|tow(?:lower|upper)|isw[a-z]+|l{0,2}div"
+    r"|fe[a-z]+(?:env|round|except)|(?:un)?lock_file|callnewh|get_\w+_pointers|byteswap_\w+"
+    r"|socket|closesocket|ioctlsocket|bind|listen|accept|connect|select|shutdown|send(?:to)?"
+    r"|recv(?:from)?|[gs]etsockopt|(?:hton|ntoh)[ls]|inet_\w+|(?:get|free)addrinfo|gethostname)"
+    r"|_?Py[A-Z_]\w*|omp_\w+|_vcomp_\w+|_guard_\w+|_GLOBAL_OFFSET_TABLE_"
 )
 
 

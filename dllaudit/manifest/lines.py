@@ -14,6 +14,11 @@ _TOKEN = re.compile(
 )
 
 
+def tokens_of(text: str) -> list[str]:
+    """Strings, comments, punctuation, line ends and bare words."""
+    return _TOKEN.findall(text)
+
+
 class Lines:
     """Takes a document that tomllib has accepted."""
 
@@ -44,7 +49,7 @@ class Lines:
         return self._lines.get(path, 1)
 
     def _scan(self, text: str) -> Iterator[str]:
-        for token in _TOKEN.findall(text):
+        for token in tokens_of(text):
             if token[0] != "#":
                 yield token
                 self._line += token.count("\n")

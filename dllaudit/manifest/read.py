@@ -107,6 +107,7 @@ class _Reader:
                     table.severity,
                     manifest.machine,
                     table.at_load,
+                    table.private,
                 )
                 for selector, place in self.entries("require", position, table)
             ]

@@ -27,6 +27,7 @@ class Forbid(Table):
 
 class Require(Forbid):
     at_load: bool = False
+    private: bool = False
 
 
 class Budget(Table):

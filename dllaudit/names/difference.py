@@ -179,7 +179,10 @@ def _edits(old: str, new: str) -> tuple[Edit, ...]:
     before, after = _parts(old), _parts(new)
     edits: list[Edit] = []
     if len(before) != len(after):
-        return (_trimmed(old, new),)
+        # A value that also became a reference is still the same replacement of its type.
+        bare = [text.removeprefix("const ").rstrip("&") for text in (old, new)]
+        is_replaced = bare[0] != bare[1] and bare != [old, new]
+        return _edits(*bare) if is_replaced else (_trimmed(old, new),)
     for a, b in zip(before, after, strict=True):
         if a == b:
             continue

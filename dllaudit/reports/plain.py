@@ -56,6 +56,8 @@ def shorten_marked(spans: Marked, width: int, name: str = "") -> Marked:
     """Cut what is the same on both sides, keeping the name and what stands next to each mark."""
     if sum(len(span.text) for span in spans) <= width:
         return spans
+    if not any(span.marked for span in spans):
+        return (Span(shorten(joined(spans), width, name)),)
     kept: list[Span] = []
     room = width
     for position, (text, marked) in enumerate(spans):

@@ -1,6 +1,7 @@
 """A document as text for a terminal or a build log."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -153,7 +154,9 @@ class _Writer:
         self.has_folded |= bool(names or rest)
         if names or rest:
             more = [f"{rest:,} more"] * bool(rest)
-            listed = ", ".join([plain.shorten(name, _WIDTH - 10) for name in names] + more)
+            short = Counter(plain.shorten(name, _WIDTH - 10) for name in names)
+            once = [name if times == 1 else f"{name} ({times})" for name, times in short.items()]
+            listed = ", ".join(once + more)
             yield from self.wrap(f"and {listed}", "    ", "      ")
 
     def item(self, item: Item, group: Group) -> Iterator[str]:

@@ -145,7 +145,8 @@ def test_warning_fails_only_when_asked():
         ('[[forbid]]\nsymbols = ["google::*"]', []),
         ('[[forbid]]\ndll = "typo.dll"\nsymbols = ["x"]', ["dll-not-found"]),
         (
-            '[[forbid]]\nsymbols = ["geo::Box::g*"]\n[[waive]]\nreason = "r"\nsymbols = ["geo::Box::grow"]',
+            '[[forbid]]\nsymbols = ["geo::Box::g*"]\n'
+            '[[waive]]\nreason = "r"\nsymbols = ["geo::Box::grow"]',
             [],
         ),
         ('[[budget]]\ndll = "geo_io.dll"\nmax_exports = 1', []),

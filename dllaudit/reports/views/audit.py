@@ -1,5 +1,6 @@
 """The report of `check`, `explain` and `deps`."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -52,7 +53,8 @@ def _headline(audit: Audit) -> str:
 
 
 def unchecked_section(assumed: list[str], unseen: Iterable[str], is_aside: bool = True) -> Section:
-    lines = [f"Assumed to be present: {', '.join(assumed)}."] * bool(assumed)
+    names = dict.fromkeys(re.sub(r"^((?:api|ext)-ms-).*", r"\1*", dll) for dll in assumed)
+    lines = [f"Assumed to be present: {', '.join(names)}."] * bool(assumed)
     lines += [f"{note}." for note in unseen]
     return Section("Not checked", [Notes(lines)] * bool(lines), "not-checked", is_aside=is_aside)
 

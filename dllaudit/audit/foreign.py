@@ -1,0 +1,44 @@
+"""Which of an object's references are none of a build's business.
+
+An object does not say which DLL it expects a symbol from. What the build does not export is
+therefore a failure, unless the name looks like one of the runtime, of Python or of Windows.
+"""
+
+import re
+from functools import cached_property
+
+from dllaudit.audit.matcher import Matcher
+from dllaudit.inputs.needs import Need
+from dllaudit.inputs.runtime import is_runtime_symbol
+
+_WINDOWS_STYLE = re.compile(
+    r"(?:[A-Z][A-Za-z0-9]*[a-z][A-Za-z0-9]*|(?:lstr|wsprintf|time[A-Z])[A-Za-z]*"
+    r"|(?:IID|CLSID|GUID|FOLDERID)_\w+)(?:@\d+)?"
+)
+_FIRST_WORD = re.compile(r"[A-Z]*[a-z0-9]*")
+
+
+class ForeignNames:
+    def __init__(self, matcher: Matcher) -> None:
+        self.matcher = matcher
+
+    @cached_property
+    def _prefixes(self) -> set[str]:
+        names = (name for module in self.matcher.build.modules for name in module.by_name)
+        return {_first_word(name) for name in names if not name.startswith("?")}
+
+    def origin(self, need: Need) -> str | None:
+        """`runtime` or `windows`, or None if the build should have the symbol."""
+        name = need.selector.text
+        plain = name.removeprefix("_") if need.machine == "x86" and name[:2] != "_Z" else name
+        if is_runtime_symbol(plain) or is_runtime_symbol(name):
+            origin = "runtime"
+        elif _WINDOWS_STYLE.fullmatch(plain) and _first_word(plain) not in self._prefixes:
+            origin = "windows"
+        else:
+            return None
+        return None if self.matcher.exports_for(need) else origin
+
+
+def _first_word(name: str) -> str:
+    return str(_FIRST_WORD.findall(name.lstrip("_"))[0])

@@ -124,6 +124,7 @@ def capture(
     from dllaudit.inputs.files import base_name, expand, single_file
     from dllaudit.inputs.load import load_build
     from dllaudit.inputs.operators import load_operators
+    from dllaudit.inputs.system import without_api_sets
     from dllaudit.manifest.write import update_manifest, write_manifest
 
     sources, providers = expand(sources), expand(providers)
@@ -135,7 +136,10 @@ def capture(
     words += [f"--operators {base_name(operators)}"] if operators else []
     words += [f"--provider {base_name(path)}" for path in providers]
     words += [f"--assume {dll}" for dll in assume] + ([f"--name {name}"] if name else [])
-    omitted = {"not in the provider": found.left_out, "assumed to be present": found.assumed}
+    omitted = {
+        "not in the provider": found.left_out,
+        "assumed to be present": without_api_sets(found.assumed),
+    }
     notes = [
         f"Left out, {why}: {', '.join(sorted(names))}" for why, names in omitted.items() if names
     ]

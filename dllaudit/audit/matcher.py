@@ -182,7 +182,7 @@ def _explain_failure_of_exported(result: Result, module: Module) -> Result:
         result,
         cause="not-on-link-line",
         summary=f"{module.name} exports it, so {library} is probably not on the link line",
-        remedy=f"Link {library}.",
+        remedy=f"Link {library}. If you do, check that the consumer is built for {module.machine}.",
     )
 
 

@@ -41,3 +41,8 @@ def is_assumed(name: str, assume: Iterable[str]) -> bool:
     return is_system_dll(name) or any(
         dll_matches(pattern, name) or dll_matches(f"{pattern}.dll", name) for pattern in assume
     )
+
+
+def without_api_sets(names: Iterable[str]) -> set[str]:
+    """For showing: a dozen API sets become one pattern."""
+    return {re.sub(r"^((?:api|ext)-ms-).*", r"\1*", name) for name in names}

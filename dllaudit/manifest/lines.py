@@ -25,11 +25,14 @@ class Lines:
     def __init__(self, text: str) -> None:
         self._lines: dict[Path, int] = {}
         self._line = 1
+        # The lines of the table headers.
+        self.headers: list[int] = []
         self._tokens = self._scan(text)
         table: Path = ()
         repeats: Counter[Path] = Counter()
         for token in self._tokens:
             if token == "[":
+                self.headers.append(self._line)
                 token = next(self._tokens)
                 is_array = token == "["
                 table = self._key(next(self._tokens) if is_array else token)

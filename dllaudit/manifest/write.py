@@ -4,14 +4,15 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple, cast
 
 import tomlkit
 from tomlkit.items import AoT, Comment, Table
 
 from dllaudit.errors import ManifestError
 from dllaudit.inputs.needs import Need
-from dllaudit.manifest.lines import tokens_of
+from dllaudit.manifest.lines import Lines, tokens_of
 from dllaudit.manifest.read import parse_manifest
 from dllaudit.manifest.schema import SCHEMA
 from dllaudit.names.linker_name import readable, signature_of
@@ -87,10 +88,11 @@ def update_manifest(text: str, path: str, needs: list[Need], notes: list[str]) -
     newline = "\r\n" if "\r\n" in text else "\n"
     had_notes = text.startswith(_NOTE_MARK)
     body = re.sub(f"\\A(?:{_NOTE_MARK}.*\n)+", "", text.replace("\r\n", "\n"))
-    document = tomlkit.parse(body if body.endswith("\n") else f"{body}\n")
-    tables = document.get("require", AoT([]))
-    if not isinstance(tables, AoT):
+    parts = _parts(body if body.endswith("\n") else f"{body}\n")
+    if "require" in parts[0]:
         raise ManifestError(f"{path}: to be updated, it must spell its tables as [[require]]")
+    requiring = [part for part in parts if "require" in part]
+    tables: list[Table] = [cast(AoT, part["require"])[0] for part in requiring]
     wanted = _grouped(needs)
     fresh = {heading: set(symbols) for heading, symbols in wanted.items()}
     kept: list[set[str]] = []
@@ -105,18 +107,24 @@ def update_manifest(text: str, path: str, needs: list[Need], notes: list[str]) -
         if homes:
             kept[homes[0]] |= symbols
             symbols.clear()
-    orphans = ""
-    for position in reversed(range(len(tables))):
-        table = tables[position]
-        if not kept[position]:
-            comments = [item for _, item in table.value.body if isinstance(item, Comment)]
-            orphans = "".join(comment.as_string() for comment in comments) + orphans
-            del tables[position]
-        elif kept[position] != set(table["symbols"].unwrap()):
-            table["symbols"] = _refreshed(table["symbols"].as_string(), kept[position])
-    added = "".join(_table(heading, symbols) for heading, symbols in fresh.items() if symbols)
-    updated = _notes(notes if had_notes else []) + document.as_string() + orphans + added
-    return updated.replace("\n", newline)
+    for part, table, symbols in zip(requiring, tables, kept, strict=True):
+        if not symbols:
+            del part["require"]
+            for _, item in table.value.body:
+                if isinstance(item, Comment):
+                    part.add(item)
+        elif symbols != set(table["symbols"].unwrap()):
+            table["symbols"] = _refreshed(table["symbols"].as_string(), symbols)
+    pieces = [_notes(notes if had_notes else []), *(part.as_string() for part in parts)]
+    pieces += [_table(heading, symbols) for heading, symbols in fresh.items() if symbols]
+    return "".join(pieces).replace("\n", newline)
+
+
+def _parts(text: str) -> list[tomlkit.TOMLDocument]:
+    """The top, and each table. Parsed whole, tables of one name would be moved together."""
+    lines = [f"{line}\n" for line in text.split("\n")[:-1]]
+    cuts = pairwise([1, *Lines(text).headers, len(lines) + 1])
+    return [tomlkit.parse("".join(lines[start - 1 : end - 1])) for start, end in cuts]
 
 
 def _is_under(table: Table, heading: _Heading) -> bool:

@@ -15,6 +15,9 @@ SAMPLES = ROOT / "sample_dlls"
 V1, V2 = SAMPLES / "v1" / "bin", SAMPLES / "v2" / "bin"
 PLUGIN = SAMPLES / "extension" / "plugin.dll"
 PLUGIN_MANIFEST = SAMPLES / "plugin.toml"
+PLUGIN_OBJECT = SAMPLES / "extension" / "plugin-v2.obj"
+PLUGIN_LOG = SAMPLES / "extension" / "plugin-v2.log"
+LOGS = ROOT / "tests" / "data" / "logs"
 IPEX = ROOT / "manifests" / "ipex-xpu.toml"
 
 

@@ -1,10 +1,12 @@
 """LLVM 19, as a compiler of fixtures and as an oracle. Everything runs in the working folder."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
 
 from tests.support.cli import write
+from tests.support.wheels import CACHE
 
 TARGETS = {"x64": "x86_64", "x86": "i686", "arm64": "aarch64", "arm64ec": "arm64ec"}
 
@@ -15,6 +17,16 @@ def tool(*command, check=True, **options):
     )
     assert not (check and done.returncode), done.stdout + done.stderr
     return done
+
+
+def wine(*command, **options):
+    settings = {
+        "WINEPREFIX": str(CACHE / "wine"),
+        "WINEDEBUG": "-all",
+        "WINEDLLOVERRIDES": "mscoree,mshtml=",
+    }
+    CACHE.mkdir(parents=True, exist_ok=True)
+    return tool("wine", *command, env=os.environ | settings, **options)
 
 
 def compile_file(path, *flags, machine="x64"):

@@ -24,6 +24,17 @@ SHA256 = {
     VISION: "9ee3d4df7d4a84f883f8ad11fb6510549f40f68dd5469eae601d7e02fb4809b2",
     XPU: "f37c7caa1dcffc90a529380ded5d14edab3588caef5e544b740bbe72aa5c654e",
 }
+# Distinct imports from torch's DLLs, and how many of them each torch lacks.
+IMPORTS = {VISION: 286, XPU: 103}
+BROKEN_IMPORTS = {
+    VISION: dict(zip(TORCH_VERSIONS, (21, 0, 26, 27, 32), strict=True)),
+    XPU: dict(zip(TORCH_VERSIONS, (17, 0, 12, 12, 15), strict=True)),
+}
+XPU_ASSUMED = [
+    word
+    for dll in ("intel-ext-pt-gpu.dll", "sycl7.dll", "svml_dispmd.dll")
+    for word in ("--assume", dll)
+]
 
 
 @cache

@@ -1,11 +1,11 @@
 """The report of `check`, `explain` and `deps`."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from dllaudit.audit.results import Audit, count_of, listing
+from dllaudit.inputs.system import without_api_sets
 from dllaudit.reports.document import Document, Notes, Section, View
 from dllaudit.reports.views import records
 from dllaudit.reports.views.groups import modules_table, problems, result_groups
@@ -53,7 +53,7 @@ def _headline(audit: Audit) -> str:
 
 
 def unchecked_section(assumed: list[str], unseen: Iterable[str], is_aside: bool = True) -> Section:
-    names = dict.fromkeys(re.sub(r"^((?:api|ext)-ms-).*", r"\1*", dll) for dll in assumed)
+    names = sorted(without_api_sets(assumed))
     lines = [f"Assumed to be present: {', '.join(names)}."] * bool(assumed)
     lines += [f"{note}." for note in unseen]
     return Section("Not checked", [Notes(lines)] * bool(lines), "not-checked", is_aside=is_aside)

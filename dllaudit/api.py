@@ -12,8 +12,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from dllaudit.progress import Progress, silent
 
 if TYPE_CHECKING:
+    from dllaudit.audit.budget import Budgets
+    from dllaudit.audit.diff import Diff
     from dllaudit.audit.find import Search
-    from dllaudit.audit.results import Audit
+    from dllaudit.audit.matrix import Matrix
+    from dllaudit.audit.release import Release
+    from dllaudit.audit.results import Audit, Verdict
     from dllaudit.inputs.files import PathLike
     from dllaudit.inputs.needs import Consumer
     from dllaudit.reports.render import Format
@@ -100,6 +104,84 @@ def deps(
     return run(loaded, load_build(builds, progress, IMAGE_SUFFIXES) if builds else None, assume)
 
 
+def diff(
+    old: PathLike,
+    new: PathLike,
+    manifests: Paths = (),
+    consumers: Paths = (),
+    *,
+    assume: Sequence[str] = (),
+    progress: Progress = silent,
+) -> Diff:
+    """Pair each name that went with its successor, and find whom the changes break."""
+    from dllaudit.audit.diff import diff as run
+    from dllaudit.inputs.load import load_side_by_side
+
+    needs = _load_needs(manifests, consumers, progress)
+    before, after = load_side_by_side([os.fspath(old), os.fspath(new)], progress)
+    return run(before, after, needs, assume, progress)
+
+
+def matrix(
+    builds: Paths,
+    manifests: Paths = (),
+    consumers: Paths = (),
+    *,
+    assume: Sequence[str] = (),
+    progress: Progress = silent,
+) -> Matrix:
+    """Hold each build, one path each, against each consumer."""
+    from dllaudit.audit.matrix import matrix as run
+    from dllaudit.inputs.files import expand
+    from dllaudit.inputs.load import load_build
+
+    columns = ((path, load_build(path, progress)) for path in expand(builds))
+    return run(columns, _load_needs(manifests, consumers, progress), assume, progress)
+
+
+def budget(
+    builds: Paths,
+    manifests: Paths = (),
+    consumers: Paths = (),
+    *,
+    export_all: bool = False,
+    assume: Sequence[str] = (),
+    progress: Progress = silent,
+) -> Budgets:
+    """What fills each DLL. With `export_all`, the one that these objects would make."""
+    from dllaudit.audit.budget import budget as run
+    from dllaudit.inputs.export_all import predict_build
+    from dllaudit.inputs.load import load_exporting_build
+
+    needs = _load_needs(manifests, consumers, progress)
+    build = (predict_build if export_all else load_exporting_build)(builds, progress)
+    return run(build, needs, assume, export_all, progress)
+
+
+def release(
+    builds: Paths,
+    manifests: Paths = (),
+    consumers: Paths = (),
+    *,
+    previous: PathLike | None = None,
+    assume: Sequence[str] = (),
+    progress: Progress = silent,
+) -> Release:
+    """The checklist for a release whose artifacts are `builds`, one path each."""
+    from dllaudit.audit.release import release as run
+    from dllaudit.inputs.digests import digests
+    from dllaudit.inputs.files import expand
+    from dllaudit.inputs.load import load_side_by_side
+
+    needs = _load_needs(manifests, consumers, progress)
+    paths, earlier = expand(builds), [os.fspath(previous)] if previous else []
+    loaded = load_side_by_side(paths + earlier, progress)
+    roles = {"artifact": paths, "previous": earlier, "manifest": manifests, "consumer": consumers}
+    inputs = [digest for role, given in roles.items() for digest in digests(role, given)]
+    artifacts = dict(zip(paths, loaded, strict=False))
+    return run(artifacts, loaded[-1] if earlier else None, needs, inputs, assume, progress)
+
+
 class CapturedManifest(NamedTuple):
     text: str
     summary: str
@@ -152,11 +234,9 @@ def capture(
     return CapturedManifest(text, count_of(len(distinct), "symbol"), notes[: bool(found.left_out)])
 
 
-def render(outcome: Audit | Search, format: Format = "text") -> str:
+def render(outcome: Verdict | Search, format: Format = "text") -> str:
     """The report that the command line would write for this outcome."""
-    from dllaudit.audit.results import Audit
-    from dllaudit.reports import render as formats
-    from dllaudit.reports.views import audit, find
+    from dllaudit.reports.render import render as run
+    from dllaudit.reports.views import view_of
 
-    view = audit.view(outcome) if isinstance(outcome, Audit) else find.view(outcome)
-    return "".join(formats.render(view, format))
+    return "".join(run(view_of(outcome), format))

@@ -1,17 +1,67 @@
 """`check`: does this build export what its consumers need?"""
 
 from collections.abc import Iterator, Sequence
-from datetime import date
+from dataclasses import replace
 
 from dllaudit.audit.foreign import ForeignNames
 from dllaudit.audit.health import build_findings
 from dllaudit.audit.matcher import Matcher
-from dllaudit.audit.policy import Waivers, policy_findings
-from dllaudit.audit.results import Audit, Finding, Result, count_of, listing, sorted_dlls
+from dllaudit.audit.policy import Waivers, ban_findings, budget_findings
+from dllaudit.audit.results import (
+    LAYOUTS_UNSEEN,
+    Audit,
+    Finding,
+    Result,
+    Verdict,
+    combined,
+    count_of,
+    listing,
+    sorted_dlls,
+)
 from dllaudit.inputs.build import Build
 from dllaudit.inputs.needs import Consumer, Location
 from dllaudit.inputs.system import is_system_dll
 from dllaudit.progress import Progress, silent
+
+
+class Checker:
+    """Holds one build against consumers, one at a time."""
+
+    def __init__(
+        self, build: Build, waivers: Waivers, assume: Sequence[str], progress: Progress
+    ) -> None:
+        self.build = build
+        self.waivers = waivers
+        self.progress = progress
+        self.matcher = Matcher(build, assume)
+        self.foreign = ForeignNames(self.matcher)
+
+    def verdict(self, consumer: Consumer) -> Verdict:
+        results: list[Result] = []
+        assumed: set[str] = set()
+        windows: list[str] = []
+        for position, need in enumerate(consumer.needs):
+            self.progress(f"Checking {consumer.name}", position, len(consumer.needs))
+            if need.at_load and need.dll and _is_satisfied_outside(self.build, consumer, need.dll):
+                assumed.update([need.dll] if is_system_dll(need.dll) else [])
+            elif consumer.is_unlinked and (origin := self.foreign.origin(need)):
+                windows += [need.selector.text] * (origin == "windows")
+            else:
+                results.append(self.waivers.apply(consumer, self.matcher.match(need)))
+        assumed |= {result.dll for result in results if result.assumed and result.dll}
+        unseen = [f"C names that look like those of Windows: {listing(windows, 30)}"]
+        return Verdict(
+            results=results,
+            findings=list(_consumer_findings(consumer, results)),
+            assumed=sorted_dlls(assumed),
+            unseen=unseen if windows else [],
+        )
+
+    def verdict_with_policy(self, consumer: Consumer) -> Verdict:
+        verdict = self.verdict(consumer)
+        policy = [*ban_findings(self.build, consumer, self.waivers)]
+        policy += budget_findings(self.build, consumer)
+        return replace(verdict, findings=verdict.findings + policy)
 
 
 def check(
@@ -20,44 +70,30 @@ def check(
     assume: Sequence[str] = (),
     progress: Progress = silent,
 ) -> Audit:
-    matcher = Matcher(build, assume)
-    foreign = ForeignNames(matcher)
-    waivers = Waivers(consumers, date.today())
-    results: list[Result] = []
-    findings: list[Finding] = []
-    assumed: set[str] = set()
-    unseen: list[str] = []
-    for consumer in consumers:
-        own: list[Result] = []
-        windows: list[str] = []
-        for position, need in enumerate(consumer.needs):
-            progress(f"Checking {consumer.name}", position, len(consumer.needs))
-            if need.at_load and need.dll and _is_satisfied_outside(build, consumer, need.dll):
-                assumed.update([need.dll] if is_system_dll(need.dll) else [])
-            elif consumer.is_unlinked and (origin := foreign.origin(need)):
-                windows += [need.selector.text] * (origin == "windows")
-            else:
-                own.append(waivers.apply(consumer, matcher.match(need)))
-        if windows:
-            unseen.append(f"C names that look like those of Windows: {listing(windows, 30)}")
-        results += own
-        findings += _consumer_findings(consumer, own)
-        findings += policy_findings(build, consumer, waivers)
-    if consumers and not any(c.needs or c.forbidden or c.budgets for c in consumers):
-        findings.append(
-            Finding("nothing-checked", "error", None, "the manifests hold only waivers")
-        )
-    findings += [*waivers.findings(), *build_findings(build, assume)]
-    assumed |= {result.dll for result in results if result.assumed and result.dll}
+    verdict = check_consumers(build, consumers, assume, progress)
     return Audit(
-        "check",
-        build,
-        results,
-        findings,
-        consumers,
-        sorted_dlls(assumed),
-        unseen + _unseen(build, results),
-        _scope(build, consumers, results),
+        results=verdict.results,
+        findings=[*verdict.findings, *build_findings(build, assume)],
+        assumed=verdict.assumed,
+        unseen=verdict.unseen,
+        command="check",
+        build=build,
+        scope=_scope(build, consumers, verdict.results),
+    )
+
+
+def check_consumers(
+    build: Build, consumers: list[Consumer], assume: Sequence[str], progress: Progress
+) -> Verdict:
+    """All that concerns the consumers, and nothing about the build by itself."""
+    checker = Checker(build, Waivers(consumers), assume, progress)
+    verdict = combined([checker.verdict_with_policy(consumer) for consumer in consumers])
+    findings = [*verdict.findings, *checker.waivers.findings()]
+    if consumers and not any(consumer.asks_anything for consumer in consumers):
+        message = "the manifests hold only waivers"
+        findings.append(Finding("nothing-checked", "error", None, message))
+    return replace(
+        verdict, findings=findings, unseen=verdict.unseen + _unseen(build, verdict.results)
     )
 
 
@@ -78,8 +114,7 @@ def _consumer_findings(consumer: Consumer, results: list[Result]) -> Iterator[Fi
             "wrong-machine", result.need.severity, result.dll, summary, (), result.need.location
         )
     has_policy = consumer.forbidden or consumer.budgets
-    expects_results = consumer.needs or not consumer.is_manifest
-    if expects_results and not has_policy and all(result.assumed for result in results):
+    if consumer.uses_symbols and not has_policy and all(result.assumed for result in results):
         message = f"{consumer.name} needs nothing from the DLLs of this build"
         yield Finding("nothing-checked", "error", None, message, (), Location(consumer.path))
 
@@ -91,10 +126,7 @@ def _unseen(build: Build, results: list[Result]) -> list[str]:
         notes.append(f"Import libraries: none is among the inputs for {listing(alone)}")
     if absent := sorted({module.name for module in used if not module.image}):
         notes.append(f"The DLL itself: only an import library was read for {listing(absent)}")
-    return [
-        *notes,
-        "Class layouts and behaviour: exports show only that a consumer links and loads",
-    ]
+    return [*notes, LAYOUTS_UNSEEN]
 
 
 def _scope(build: Build, consumers: list[Consumer], results: list[Result]) -> str:

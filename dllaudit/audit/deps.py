@@ -42,7 +42,13 @@ def deps(target: Build, others: Build | None = None, assume: Sequence[str] = ())
     binaries = count_of(len(loader.parents), "binary", "binaries")
     scope = f"{count_of(loader.checked, 'import')} of {binaries} for {target.label}"
     return Audit(
-        "deps", build, loader.results, findings, [], sorted_dlls(loader.assumed), UNSEEN, scope
+        results=loader.results,
+        findings=findings,
+        assumed=sorted_dlls(loader.assumed),
+        unseen=UNSEEN,
+        command="deps",
+        build=build,
+        scope=scope,
     )
 
 
@@ -61,7 +67,7 @@ class _Loader:
 
     def load(self, roots: list[Module]) -> None:
         # Starting with what nothing imports makes each chain begin where a user would load.
-        imported = {entry.dll.lower() for root in roots for entry in _imports(root)}
+        imported = {entry.dll.lower() for root in roots for entry in root.imports}
         delayed: list[tuple[Module, Module | None]] = []
         for is_imported in (False, True):
             chosen = [root for root in roots if (root.name.lower() in imported) == is_imported]
@@ -81,7 +87,7 @@ class _Loader:
                 continue
             self.parents[module] = parent
             by_dll = defaultdict(list)
-            for entry in _imports(module):
+            for entry in module.imports:
                 by_dll[entry.dll.lower(), entry.delayed].append(entry)
             for (_, is_delayed), entries in by_dll.items():
                 loaded = self._bind(module, entries, "warning" if is_delayed else severity)
@@ -171,7 +177,3 @@ class _Loader:
                 f"Chain: {self._chain(importer, dll)}"
             )
             yield Finding("dll-not-found", severity, dll, message, (), Location(importer.path))
-
-
-def _imports(module: Module) -> list[Import]:
-    return module.image.imports if module.image else []

@@ -99,6 +99,11 @@ class Diagnosis:
         owner = owners[ranked[0]]
         cause, summary = difference_from(need.selector.on(owner.machine), ranked[0], owner.machine)
         detail = f"{owner.name} exports it" if dll and owner.name.lower() != dll.lower() else ""
+        if len(forms) > 1 and cause == "type-changed" and not detail:
+            is_renaming = kinship.shape(wanted) == kinship.shape(signature_of(ranked[0]))
+            detail = (
+                "" if is_renaming else f"a guess: this is the nearest of {len(forms)} overloads"
+            )
         return Result(
             need, "changed", dll or owner.name, cause, summary, detail, candidates=candidates
         )

@@ -29,7 +29,8 @@ def explain(failures: list[Failure], path: str, build: Build) -> Audit:
         _finding(f, path, build) for f in failures if f.kind not in ("unresolved", "entry-point")
     ]
     scope = f"{count_of(len(failures), 'failure')} in {base_name(path)} against {build.label}"
-    return Audit("explain", build, results, [*findings, *unreadable_findings(build)], scope=scope)
+    findings += unreadable_findings(build)
+    return Audit(results=results, findings=findings, command="explain", build=build, scope=scope)
 
 
 def _with_other_origins(result: Result) -> Result:

@@ -16,9 +16,9 @@ NEAR_LIMIT_SHARE = 0.9
 def build_findings(build: Build, assume: Sequence[str]) -> Iterator[Finding]:
     yield from unreadable_findings(build)
     for module in build.modules:
-        yield from limit_findings(module.name, module.path, len(module.exports))
+        yield from limit_findings(module)
         yield from table_findings(build, module, assume)
-        yield from _library_findings(build, module)
+        yield from library_findings(build, module)
 
 
 def unreadable_findings(build: Build, severity: Severity = "warning") -> Iterator[Finding]:
@@ -31,7 +31,8 @@ def share_of_limit(count: int) -> str:
     return f"{count / limits.EXPORTS_PER_DLL:.1%}"
 
 
-def limit_findings(name: str, path: str, count: int) -> Iterator[Finding]:
+def limit_findings(module: Module) -> Iterator[Finding]:
+    name, path, count = module.name, module.path, len(module.exports)
     room = limits.EXPORTS_PER_DLL - count
     usage = f"{name} has {count:,} exports, {share_of_limit(count)} of the limit"
     if room < 0:
@@ -55,7 +56,7 @@ def table_findings(build: Build, module: Module, assume: Sequence[str]) -> Itera
             yield Finding("broken-forwarder", "warning", module.name, message, (), place)
 
 
-def _library_findings(build: Build, module: Module) -> Iterator[Finding]:
+def library_findings(build: Build, module: Module) -> Iterator[Finding]:
     if module.image is None:
         for copy in build.named(module.name):
             if (

@@ -71,7 +71,7 @@ def _relation(wanted: Signature, export: Signature, scope_exists: Callable[[Base
     if wanted.name[-1].base != export.name[-1].base or old == new or export.language == "c":
         return 0
     has_signature = wanted.parameters is not None or bool(wanted.type)
-    if has_signature and _shape(wanted) != _shape(as_stated_by(wanted, export)):
+    if has_signature and shape(wanted) != shape(as_stated_by(wanted, export)):
         return 0
     same_root = old[:1] == new[:1]
     if _is_instance_member(wanted) or _is_instance_member(export):
@@ -91,8 +91,9 @@ def _relation(wanted: Signature, export: Signature, scope_exists: Callable[[Base
     return int(same_root and is_distinctive)
 
 
-def _shape(signature: Signature) -> list[str]:
-    return [without_scopes(part) for part in outline(signature)]
+def shape(signature: Signature) -> tuple[str, ...]:
+    """Equal for two forms whose types differ only in their namespaces."""
+    return tuple(map(without_scopes, outline(signature)))
 
 
 def _is_instance_member(signature: Signature) -> bool:

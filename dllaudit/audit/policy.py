@@ -19,8 +19,8 @@ class Waivers:
     Those of a manifest that requires nothing cover everyone.
     """
 
-    def __init__(self, consumers: list[Consumer], today: date) -> None:
-        self.today = today
+    def __init__(self, consumers: list[Consumer]) -> None:
+        self.today = date.today()
         self.all = [waiver for consumer in consumers for waiver in consumer.waivers]
         self.used: set[Waiver] = set()
         self.by_key: dict[object, list[tuple[Consumer, Waiver]]] = defaultdict(list)
@@ -74,7 +74,7 @@ def _covers(waiver: Selector, entry: Selector) -> bool:
     )
 
 
-def policy_findings(build: Build, consumer: Consumer, waivers: Waivers) -> Iterator[Finding]:
+def ban_findings(build: Build, consumer: Consumer, waivers: Waivers) -> Iterator[Finding]:
     for ban in consumer.forbidden:
         yield from _unverifiable(build, ban, f"the ban on {ban.selector.text}")
         for module in build.named(ban.dll):
@@ -98,11 +98,13 @@ def policy_findings(build: Build, consumer: Consumer, waivers: Waivers) -> Itera
                     (*exported,),
                     ban.location,
                 )
-    for budget in consumer.budgets:
-        yield from budget_findings(build, budget)
 
 
-def budget_findings(build: Build, budget: Budget) -> Iterator[Finding]:
+def budget_findings(build: Build, consumer: Consumer) -> list[Finding]:
+    return [finding for budget in consumer.budgets for finding in _over(build, budget)]
+
+
+def _over(build: Build, budget: Budget) -> Iterator[Finding]:
     yield from _unverifiable(build, budget, "the budget")
     for module in build.named(budget.dll):
         if (excess := len(module.exports) - budget.max_exports) > 0:

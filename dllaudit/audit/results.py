@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 from dllaudit.audit import rules
 from dllaudit.formats.pe_image import Symbol
 from dllaudit.inputs.build import Build
-from dllaudit.inputs.needs import Consumer, Location, Need, Severity
+from dllaudit.inputs.needs import Location, Need, Severity
 
 Status = Literal["ok", "changed", "moved", "unlinkable", "missing", "unchecked"]
 
 BROKEN: tuple[Status, ...] = ("changed", "moved", "unlinkable", "missing")
+LAYOUTS_UNSEEN = "Class layouts and behaviour: exports show only that a consumer links and loads"
 
 
 class Declared(NamedTuple):
@@ -99,21 +100,16 @@ class Finding:
         return rules.rule(self.rule).advice
 
 
-@dataclass(frozen=True)
-class Audit:
-    """The outcome of `check`, `explain` or `deps`."""
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """Results and findings, which pass if none is an error."""
 
-    command: str
-    build: Build
-    results: list[Result]
-    findings: list[Finding]
-    consumers: list[Consumer] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     # The DLLs that were needed, absent, and taken on trust.
     assumed: list[str] = field(default_factory=list)
-    # What this audit could not see.
+    # What could not be seen.
     unseen: list[str] = field(default_factory=list)
-    # What it did check, in a few words.
-    scope: str = ""
 
     @property
     def severities(self) -> Counter[Severity | None]:
@@ -126,6 +122,25 @@ class Audit:
     @property
     def broken(self) -> int:
         return sum(result.status in BROKEN for result in self.results)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit(Verdict):
+    """The outcome of `check`, `explain` or `deps`."""
+
+    command: str
+    build: Build
+    # What was checked, in a few words.
+    scope: str
+
+
+def combined(verdicts: list[Verdict]) -> Verdict:
+    return Verdict(
+        results=[result for verdict in verdicts for result in verdict.results],
+        findings=[finding for verdict in verdicts for finding in verdict.findings],
+        assumed=sorted({dll for verdict in verdicts for dll in verdict.assumed}),
+        unseen=list(dict.fromkeys(note for verdict in verdicts for note in verdict.unseen)),
+    )
 
 
 def sentence(text: str) -> str:

@@ -111,6 +111,10 @@ _CAUSES = {
         "The build exports the symbol, so the linker was probably not given its import library.",
         "Add the import library to the consumer's link line.",
     ),
+    "ordinal-shifted": (
+        "An ordinal that something imports now stands for another export, or for none.",
+        "Pin the ordinal in a .def file, as in `name @12`, or link its users again.",
+    ),
     "not-defined": (
         "The declaration is annotated, or its class is exported, and still there is no export.",
         "Define it in a source file that is compiled into the DLL. If it was removed or made "
@@ -179,6 +183,10 @@ _RULES = {
     "duplicate-definition": (
         "Several objects define one symbol (LNK2005), as when a header defines a function.",
         "If a header defines it, make it `inline` or `static`, or move it to one source file.",
+    ),
+    "removed": (
+        "The old build exports a name that the new one does not, in any form.",
+        "Export it again, or announce the break. With -m or -c, only what consumers use fails.",
     ),
     "new-dependency": (
         "A release needs an outside DLL that the previous release did not.",

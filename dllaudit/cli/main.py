@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dllaudit.cli import audits, authoring, queries
+from dllaudit.cli import audits, authoring, queries, releases
 from dllaudit.cli.console import note
 from dllaudit.errors import DllauditError
 from dllaudit.version import __version__
@@ -52,6 +52,10 @@ for _command in (
     authoring.capture,
     audits.explain,
     audits.deps,
+    releases.diff,
+    releases.matrix,
+    releases.budget,
+    releases.release,
     queries.rules,
 ):
     app.command()(_command)

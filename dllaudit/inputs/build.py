@@ -1,5 +1,6 @@
 """A build: its DLLs, each with the import libraries that belong to it."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dllaudit.formats.import_library import ImportTable, Offer
-from dllaudit.formats.pe_image import Image, Symbol
+from dllaudit.formats.pe_image import Image, Import, Symbol
 from dllaudit.formats.table import machines_agree
 from dllaudit.inputs.files import base_name
 from dllaudit.names.index import NameIndex
@@ -94,6 +95,15 @@ class Module:
     def _offered(self) -> set[str | int | None]:
         return {offer.name or offer.ordinal for offer in self.offers if self.target_of(offer)}
 
+    @cached_property
+    def ordinal_names(self) -> dict[int | None, str]:
+        """What the import libraries call the exports that they offer by ordinal."""
+        return {offer.ordinal: offer.link_name for offer in self.offers if offer.name is None}
+
+    @property
+    def imports(self) -> list[Import]:
+        return self.image.imports if self.image else []
+
     def _as_symbol(self, offer: Offer) -> Symbol:
         return Symbol(offer.name, self.name, offer.ordinal, offer.kind)
 
@@ -126,6 +136,11 @@ class Module:
             # Without the library that would say so, `_f` is what the DLL exports as `f`.
             names = [] if self.libraries or "@" in name else [name[1:]]
         return {name: table[name] for name in names if name in table}
+
+
+def lasting_name(dll: str) -> str:
+    """Without what changes from one wheel to the next: delvewheel's hash, and Python's tag."""
+    return re.sub(r"-[0-9a-f]{8,64}(?=\.dll$)|\.cp\d+t?-win\w+(?=\.pyd$)", "", dll.lower())
 
 
 def dll_matches(pattern: str, name: str) -> bool:

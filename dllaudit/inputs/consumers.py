@@ -1,6 +1,5 @@
 """What a consumer needs, taken from its binaries, its objects, a .def file or a link log."""
 
-import os
 from collections.abc import Iterable
 
 from dllaudit.errors import FormatError, InputError
@@ -19,6 +18,7 @@ from dllaudit.inputs.files import (
     closing_archives,
     expand,
     files_under,
+    short_name,
 )
 from dllaudit.inputs.load import IMAGE_MAGIC, is_archive, is_snapshot, read_build
 from dllaudit.inputs.needs import Consumer, Location, Need
@@ -68,17 +68,12 @@ def _renamed(consumer: Consumer, name: str) -> Consumer:
     return consumer
 
 
-def _name_of(path: str) -> str:
-    name = base_name(os.path.abspath(path))
-    return "-".join(name.split("-")[:2]) if name.lower().endswith(".whl") else name
-
-
 def consumer_of(build: Build, path: str) -> Consumer:
     """Each distinct import of all the binaries."""
-    name = _name_of(path)
+    name = short_name(path)
     needs: dict[tuple[str, str, str], Need] = {}
     for module in build.modules:
-        for entry in module.image.imports if module.image else ():
+        for entry in module.imports:
             needs.setdefault(
                 (entry.dll.lower(), entry.label, module.machine),
                 Need(
@@ -95,7 +90,7 @@ def consumer_of(build: Build, path: str) -> Consumer:
 
 
 def _from_objects(path: str, files: list[File]) -> Consumer:
-    name = _name_of(path)
+    name = short_name(path)
     consumer = Consumer(name, path, [])
     defined: set[str] = set()
     wanted: dict[str, Need] = {}

@@ -173,6 +173,22 @@ def base_name(path: str) -> str:
     return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
+def short_name(path: str) -> str:
+    """A file's or folder's name, and a wheel's without its tags."""
+    name = base_name(os.path.abspath(path))
+    return "-".join(name.split("-")[:2]) if name.lower().endswith(".whl") else name
+
+
+def distinct_names(paths: list[str]) -> list[str]:
+    """Short names, or where those repeat, the parts of the paths that differ."""
+    names = [short_name(path) for path in paths]
+    if len(set(names)) < len(names):
+        parts = [path.replace("\\", "/").split("/") for path in paths]
+        shared = set(parts[0]).intersection(*parts)
+        names = ["/".join(part for part in own if part not in shared) for own in parts]
+    return names if all(names) and len(set(names)) == len(names) else paths
+
+
 def expand(paths: PathLike | Iterable[PathLike]) -> list[str]:
     """Paths that exist, with wildcards expanded, which cmd.exe leaves to the program."""
     found = []

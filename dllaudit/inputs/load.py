@@ -21,6 +21,7 @@ from dllaudit.inputs.files import (
     blaming,
     closing_archives,
     distinct_files,
+    distinct_names,
     expand,
 )
 from dllaudit.progress import Progress, silent
@@ -161,3 +162,11 @@ def load_exporting_build(
         reasons += [f"{library.path} is a static library" for library in build.static_libraries]
         raise InputError(f"no DLL or import library could be read: {'; '.join(reasons[:3])}")
     return build
+
+
+def load_side_by_side(paths: list[str], progress: Progress = silent) -> list[Build]:
+    """A build for each path, labelled so that they can be told apart."""
+    builds = [load_exporting_build(path, progress) for path in paths]
+    for build, label in zip(builds, distinct_names(paths), strict=True):
+        build.label = label
+    return builds

@@ -81,3 +81,12 @@ class Consumer:
     macros: dict[str, Macro] = field(default_factory=dict)
     # Parts that could not be read, as path and reason. Their needs are unknown.
     unreadable: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def uses_symbols(self) -> bool:
+        """False for a manifest that holds only policy."""
+        return bool(self.needs) or not self.is_manifest
+
+    @property
+    def asks_anything(self) -> bool:
+        return bool(self.uses_symbols or self.forbidden or self.budgets)

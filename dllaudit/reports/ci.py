@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 from dllaudit.audit.results import count_of
 from dllaudit.audit.rules import CATALOGUE
+from dllaudit.audit.rules import rule as rule_called
 from dllaudit.inputs.needs import Location
 from dllaudit.reports import plain
 from dllaudit.reports.document import VERDICTS, Checklist, Document, Group, Item
@@ -123,7 +124,8 @@ def msbuild(document: Document) -> Iterator[str]:
 
 def sarif(document: Document) -> Iterator[str]:
     annotations = list(_within(document, _LEVELS, _SARIF_RESULTS))
-    known = {rule.id: rule for rule in CATALOGUE}
+    # A symbol that a log names can fail although it is exported.
+    known = {rule.id: rule for rule in CATALOGUE} | {"exported": rule_called("ok")}
     used = list(dict.fromkeys(annotation.rule for annotation in annotations))
     rules = [
         {

@@ -87,14 +87,27 @@ class Table:
 class Bar(NamedTuple):
     label: str
     size: int
-    note: str = ""
+    is_rest: bool = False
 
 
 @dataclass
 class Bars:
     title: str
     total: int
+    # The longest first.
     bars: list[Bar]
+    most: int
+
+    def shown(self, most: int | None = None) -> list[Bar]:
+        """With the rest as one bar, so that they still add up."""
+        most = min(most or self.most, self.most)
+        if len(self.bars) <= most:
+            return self.bars
+        rest = self.bars[most - 1 :]
+        return [
+            *self.bars[: most - 1],
+            Bar(f"({len(rest):,} more)", sum(bar.size for bar in rest), True),
+        ]
 
 
 @dataclass

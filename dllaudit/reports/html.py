@@ -12,6 +12,7 @@ from dllaudit.reports.document import VERDICTS, Document, Item
 from dllaudit.version import __version__
 
 _NAME_WIDTH = 170
+_UNFOLDED_GROUPS = 12
 # Past this many symbols, a shortened name is backed by its linker name alone, to keep the file
 # small enough to send.
 _MANY_SYMBOLS = 3000
@@ -62,5 +63,6 @@ def render(document: Document) -> Iterator[str]:
         statuses=statuses,
         tones={group.status: group.tone for group in reversed(document.groups)},
         is_large=statuses.total() > _MANY_SYMBOLS,
+        unfolded=_UNFOLDED_GROUPS,
         version=__version__,
     )

@@ -136,11 +136,11 @@ class _Writer:
         elif isinstance(block, Bars):
             rows = [
                 [
-                    Cell(f"{bar.label} {bar.note}".strip(), is_code=True),
+                    Cell(bar.label, is_code=True),
                     Cell(f"{bar.size:,}", is_number=True),
                     Cell(f"{bar.size / max(block.total, 1):.1%}", is_number=True),
                 ]
-                for bar in block.bars
+                for bar in block.shown()
             ]
             yield from self.table(Table([block.title, "Exports", "Share"], rows))
         elif isinstance(block, Checklist):

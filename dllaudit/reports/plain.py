@@ -57,7 +57,8 @@ def shorten_marked(spans: Marked, width: int, name: str = "") -> Marked:
     if sum(len(span.text) for span in spans) <= width:
         return spans
     if not any(span.marked for span in spans):
-        return (Span(shorten(joined(spans), width, name)),)
+        # The other side gained something, most often at its end.
+        return (Span(_cut_middle(joined(spans), name, False, True)),)
     kept: list[Span] = []
     room = width
     for position, (text, marked) in enumerate(spans):

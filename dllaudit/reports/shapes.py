@@ -44,13 +44,16 @@ class DocumentJson(TypedDict):
     schema: Literal[1]
 
 
-class AuditJson(DocumentJson):
+class VerdictJson(DocumentJson):
     passed: bool
-    binaries: list[BinaryJson]
-    results: list[ResultJson]
     findings: list[FindingJson]
     assumed: list[str]
     not_checked: list[str]
+
+
+class AuditJson(VerdictJson):
+    binaries: list[BinaryJson]
+    results: list[ResultJson]
 
 
 class MatchJson(SymbolJson):
@@ -75,3 +78,89 @@ class RuleJson(TypedDict):
 
 class RulesJson(DocumentJson):
     rules: list[RuleJson]
+
+
+class ChangeJson(TypedDict):
+    old: SymbolJson
+    new: SymbolJson
+    cause: str | None
+    summary: str
+
+
+class DllChangesJson(TypedDict):
+    name: str
+    # Null for a DLL that only one of the builds has.
+    old: BinaryJson | None
+    new: BinaryJson | None
+    removed: list[SymbolJson]
+    added: list[SymbolJson]
+    changed: list[ChangeJson]
+    moved: list[ChangeJson]
+
+
+class CauseJson(TypedDict):
+    summary: str
+    cause: str | None
+    count: int
+
+
+class DiffJson(VerdictJson):
+    causes: list[CauseJson]
+    results: list[ResultJson]
+    dlls: list[DllChangesJson]
+
+
+class CellJson(TypedDict):
+    consumer: str
+    build: str
+    passed: bool
+    broken: int
+    # Only those that are not ok.
+    results: list[ResultJson]
+    findings: list[FindingJson]
+
+
+class MatrixJson(VerdictJson):
+    cells: list[CellJson]
+
+
+class CountJson(TypedDict):
+    name: str
+    count: int
+
+
+class UsageJson(BinaryJson):
+    limit: int
+    headroom: int
+    groups: list[CountJson]
+    classes: list[CountJson]
+    templates: list[CountJson]
+    special_members: list[CountJson]
+    third_party: list[CountJson]
+    unused: list[CountJson] | None
+
+
+class BudgetJson(VerdictJson):
+    dlls: list[UsageJson]
+
+
+class StepJson(TypedDict):
+    id: str
+    title: str
+    state: Literal["passed", "failed", "not-checked"]
+    detail: str
+    # Only those that are not ok.
+    results: list[ResultJson]
+    findings: list[FindingJson]
+
+
+class DigestJson(TypedDict):
+    role: str
+    path: str
+    sha256: str
+
+
+class ReleaseJson(VerdictJson):
+    checklist: list[StepJson]
+    cells: list[CellJson]
+    inputs: list[DigestJson]

@@ -17,6 +17,7 @@ from dllaudit.reports.document import (
     Gauge,
     Group,
     Item,
+    Notes,
     Section,
     Table,
     Tone,
@@ -103,6 +104,8 @@ class _Writer:
         for section in document.sections:
             if self.complete or not (section.is_detail or section.is_aside):
                 yield from self.section(section)
+            elif not section.is_detail and section.groups:
+                self.has_folded = True
         if self.has_folded:
             yield ""
             yield "Add --all, or -o report.html, for what is folded here."
@@ -114,7 +117,9 @@ class _Writer:
         shown = 0
         for block in section.blocks:
             if not isinstance(block, Group):
-                yield from [""] * (not section.title or isinstance(block, Bars))
+                yield from [""] * (
+                    isinstance(block, Bars) or (not section.title and not isinstance(block, Notes))
+                )
                 yield from self.figure(block)
             elif (shown := shown + 1) <= min(self.detail.groups, self.detail.described):
                 yield ""
@@ -190,14 +195,13 @@ class _Writer:
             yield from self.table(block)
         elif isinstance(block, Gauge):
             bar = self.paint(_bar(block.value, block.limit, "."), block.tone)
-            yield inert(f"  [{bar}] {block.caption}")
+            yield inert(f"  [{bar}] {visible(block.label)}  {block.caption}")
         elif isinstance(block, Bars):
             yield inert(f"  {visible(block.title)}")
-            for label, size, note in block.bars[: self.detail.rows]:
+            for label, size, is_rest in block.shown(self.detail.rows):
                 figures = f"{size:>8,} {size / max(block.total, 1):>6.1%}"
-                text = visible(plain.shorten(f"{label}  {note}".strip(), 70))
-                yield inert(f"  {figures}  {_bar(size, block.total, ' ')} {text}")
-            yield from self.more(len(block.bars))
+                text = visible(plain.shorten(label, 70))
+                yield inert(f"  {figures}  {_bar(0 if is_rest else size, block.total, ' ')} {text}")
         elif isinstance(block, Checklist):
             for tone, title, detail, _ in block.tasks:
                 state = {"fail": " FAILED.", "skip": " Not checked."}.get(tone, "")

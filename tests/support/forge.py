@@ -139,3 +139,9 @@ def obj(defined=(), undefined=(), machine="x64"):
     header = struct.pack("<HH4xII4x", MACHINES[machine], 1, 60, len(records) // 18)
     header += struct.pack("<8s28xI", b".text", 0x60000020)
     return header + records + struct.pack("<I", 4 + len(strings)) + strings
+
+
+HOSTILE_NAMES = [
+    *("</script><b>", "a|b", "[red]x", "::error::x", "##[error]x", "error C1: x", "]]>&amp;"),
+    *("back`tick", "new\nline", "\x1b[31mred", b"bad\xff\xfe", "'''\"", "[link](x)"),
+]

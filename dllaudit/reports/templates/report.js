@@ -66,10 +66,11 @@
       hide(group.node, found === 0);
       total += found;
       if (group.list) group.list.open = words.length ? found > 0 && total <= MOST_OPENED : group.wasOpen;
-      const folded = group.node.closest("details.section");
-      if (folded && found && words.length) folded.open = true;
+      for (const folded of [group.node.closest(".rest"), group.node.closest("details.section")]) {
+        if (folded && found && words.length) folded.open = true;
+      }
     }
-    for (const section of all(".section")) {
+    for (const section of [...all(".rest"), ...all(".section")]) {
       const blocks = all(":scope > :not(h2, summary)", section);
       hide(section, blocks.every((block) => block.hidden));
     }
@@ -92,7 +93,7 @@
   document.addEventListener("toggle", (event) => addActions(event.target), true);
   addEventListener("hashchange", reveal);
   addEventListener("beforeprint", () => {
-    for (const details of all("details.section, .symbols")) {
+    for (const details of all("details.section, .rest, .symbols")) {
       if (details.querySelectorAll("li").length <= MOST_OPENED) details.open = true;
     }
   });

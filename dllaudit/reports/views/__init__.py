@@ -1,1 +1,20 @@
 """What each command shows: its outcome as a `Document`, and as JSON."""
+
+from importlib import import_module
+
+from dllaudit.reports.document import View
+
+# The class of an outcome, and the module here that shows it.
+_MODULES = {
+    "Audit": "audit",
+    "Budgets": "budget",
+    "Diff": "diff",
+    "Matrix": "matrix",
+    "Release": "release",
+    "Search": "find",
+}
+
+
+def view_of(outcome: object) -> View:
+    view: View = import_module(f"{__name__}.{_MODULES[type(outcome).__name__]}").view(outcome)
+    return view

@@ -1,10 +1,9 @@
 """The report of `check`, `explain` and `deps`."""
 
 from collections import Counter
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from dllaudit.audit.results import Audit, count_of, listing
+from dllaudit.audit.results import Audit, Verdict, count_of, listing
 from dllaudit.inputs.system import without_api_sets
 from dllaudit.reports.document import Document, Notes, Section, View
 from dllaudit.reports.views import records
@@ -15,22 +14,18 @@ if TYPE_CHECKING:
 
 
 def view(audit: Audit) -> View:
-    return View(lambda: _document(audit), lambda: records.dump(audit_json(audit)), audit.severities)
+    return View(lambda: _document(audit), lambda: records.dump(_json(audit)), audit.severities)
 
 
-def audit_json(audit: Audit) -> "AuditJson":
+def _json(audit: Audit) -> "AuditJson":
     return {
-        "schema": 1,
-        "passed": audit.passed,
+        **records.verdict_json(audit),
         "binaries": [records.binary_json(module) for module in audit.build.modules],
         "results": [records.result_json(result) for result in audit.results],
-        "findings": [records.finding_json(finding) for finding in audit.findings],
-        "assumed": audit.assumed,
-        "not_checked": audit.unseen,
     }
 
 
-def tally(audit: Audit) -> str:
+def tally(audit: Verdict) -> str:
     """What fails, as in `1 missing, 2 changed and 1 stale-import-library`."""
     counts = Counter(
         r.cause or "exported" if r.status == "ok" else r.status
@@ -52,15 +47,19 @@ def _headline(audit: Audit) -> str:
     return f"Checked {scope}." if audit.passed else f"{tally(audit)}. Checked {scope}."
 
 
-def unchecked_section(assumed: list[str], unseen: Iterable[str], is_aside: bool = True) -> Section:
-    names = sorted(without_api_sets(assumed))
-    lines = [f"Assumed to be present: {', '.join(names)}."] * bool(assumed)
-    lines += [f"{note}." for note in unseen]
+def unchecked_section(verdict: Verdict, is_aside: bool = True) -> Section:
+    names = sorted(without_api_sets(verdict.assumed))
+    lines = [f"Assumed to be present: {', '.join(names)}."] * bool(names)
+    lines += [f"{note}." for note in verdict.unseen]
     return Section("Not checked", [Notes(lines)] * bool(lines), "not-checked", is_aside=is_aside)
 
 
+def excused_section(verdict: Verdict) -> Section:
+    excused = [result for result in verdict.results if result.waived or result.assumed]
+    return Section(f"Waived or assumed ({len(excused):,})", result_groups(excused), "excused", True)
+
+
 def _document(audit: Audit) -> Document:
-    excused = [result for result in audit.results if result.waived or result.assumed]
     fine = [result for result in audit.results if result.status == "ok" and not result.is_problem]
     modules = audit.build.modules
     return Document(
@@ -70,10 +69,8 @@ def _document(audit: Audit) -> Document:
         _headline(audit),
         [
             Section("What to fix", problems(audit.results, audit.findings), "problems"),
-            unchecked_section(audit.assumed, audit.unseen, is_aside=audit.command != "deps"),
-            Section(
-                f"Waived or assumed ({len(excused):,})", result_groups(excused), "excused", True
-            ),
+            unchecked_section(audit, is_aside=audit.command != "deps"),
+            excused_section(audit),
             Section(f"Passing ({len(fine):,})", result_groups(fine), "passing", True),
             Section(f"Binaries ({len(modules):,})", [modules_table(modules)], "binaries", True),
         ],

@@ -7,7 +7,7 @@ from json.encoder import encode_basestring_ascii as quoted
 from dllaudit.audit.health import unreadable_findings
 from dllaudit.audit.results import count_of
 from dllaudit.formats.pe_image import Symbol
-from dllaudit.inputs.build import Build, Module
+from dllaudit.inputs.build import Build
 from dllaudit.names.demangle import demangle
 from dllaudit.names.linker_name import readable
 from dllaudit.reports.document import Document, Group, Item, Section, View
@@ -28,16 +28,11 @@ def summary(build: Build) -> str:
     return f"{exports} in {count_of(len(build.modules), 'binary', 'binaries')}"
 
 
-def _link_names(module: Module) -> dict[int | None, str]:
-    """What the import library calls the exports that have only an ordinal."""
-    return {offer.ordinal: offer.link_name for offer in module.offers if offer.name is None}
-
-
 def _lines(build: Build, spell: Callable[[str], str]) -> Iterator[str]:
     for module in build.modules:
         title = f"{module.path} ({module.machine}), {count_of(len(module.exports), 'export')}"
         yield f"{inert(visible(title if module.image else f'{module.name} from {title}'))}\n"
-        link_names = _link_names(module)
+        link_names = module.ordinal_names
         for name, _, ordinal, kind, forwarder in module.exports:
             text = (
                 spell(name) if name else f"(no name) {spell(link_names.get(ordinal, ''))}".strip()
@@ -96,7 +91,7 @@ def _snapshot(build: Build) -> Iterator[str]:
             "import_libraries": [library_json(module, library) for library in module.libraries],
         }
         yield f'{"," if position else ""}\n{json.dumps(facts)[:-1]}, "imports": ['
-        for index, entry in enumerate(image.imports if image else ()):
+        for index, entry in enumerate(module.imports):
             yield f"{',' if index else ''}\n  {json.dumps(entry._asdict())}"
         yield '], "exports": ['
         dll = quoted(module.name)

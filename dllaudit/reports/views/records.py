@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dllaudit.audit.results import Finding, Result
+from dllaudit.audit.results import Finding, Result, Verdict
 from dllaudit.formats.pe_image import Symbol
 from dllaudit.inputs.build import Module
 from dllaudit.inputs.needs import Location
@@ -13,7 +13,13 @@ from dllaudit.names.linker_name import readable
 
 if TYPE_CHECKING:
     from dllaudit.inputs.snapshot import BinaryJson, SymbolJson
-    from dllaudit.reports.shapes import DocumentJson, FindingJson, PlaceJson, ResultJson
+    from dllaudit.reports.shapes import (
+        DocumentJson,
+        FindingJson,
+        PlaceJson,
+        ResultJson,
+        VerdictJson,
+    )
 
 
 def dump(document: "DocumentJson") -> Iterator[str]:
@@ -86,4 +92,14 @@ def finding_json(finding: Finding) -> "FindingJson":
         "message": finding.message,
         "symbols": list(finding.symbols),
         "location": place_json(finding.location),
+    }
+
+
+def verdict_json(verdict: Verdict) -> "VerdictJson":
+    return {
+        "schema": 1,
+        "passed": verdict.passed,
+        "findings": [finding_json(finding) for finding in verdict.findings],
+        "assumed": verdict.assumed,
+        "not_checked": verdict.unseen,
     }

@@ -1,0 +1,71 @@
+"""Whether builds agree in what they export and in what they need from outside."""
+
+from collections.abc import Iterator, Sequence
+
+from dllaudit.audit.changes import counterparts
+from dllaudit.audit.results import Finding, count_of, listing
+from dllaudit.formats.table import machines_agree
+from dllaudit.inputs.build import Build, Module, lasting_name
+from dllaudit.inputs.needs import Location, Severity
+from dllaudit.inputs.system import is_assumed, is_system_dll
+from dllaudit.names.linker_name import signature_of
+from dllaudit.names.signature import bases
+
+
+def new_dependencies(build: Build, previous: Build, assume: Sequence[str]) -> Iterator[Finding]:
+    """One that is assumed or only delay-loaded is still news, and a warning."""
+    known = _outside(previous)
+    for key, uses in sorted(_outside(build).items()):
+        if key not in known:
+            dll = uses[0][1]
+            is_soft = is_assumed(dll, assume) or all(delayed for _, _, delayed in uses)
+            importers = listing(sorted({module.name for module, _, _ in uses}))
+            message = f"{dll} is new since {previous.label}, and is needed by {importers}"
+            severity: Severity = "warning" if is_soft else "error"
+            yield Finding("new-dependency", severity, dll, message, (), Location(uses[0][0].path))
+
+
+def _outside(build: Build) -> dict[str, list[tuple[Module, str, bool]]]:
+    outside: dict[str, list[tuple[Module, str, bool]]] = {}
+    for module in build.modules:
+        for dll, delayed in dict.fromkeys((entry.dll, entry.delayed) for entry in module.imports):
+            if not is_system_dll(dll) and not any(copy.image for copy in build.named(dll)):
+                outside.setdefault(lasting_name(dll), []).append((module, dll, delayed))
+    return outside
+
+
+def disagreements(first: Build, other: Build, assume: Sequence[str]) -> Iterator[Finding]:
+    for one, two in counterparts(first, other):
+        if one and two:
+            yield from _differing(one, two)
+        elif (alone := one or two) and alone.exports and not is_assumed(alone.name, assume):
+            lacking = other if one else first
+            message = f"{alone.path} has no counterpart in {lacking.label}"
+            yield Finding(
+                "artifacts-differ", "error", alone.name, message, (), Location(alone.path)
+            )
+
+
+def _differing(one: Module, two: Module) -> Iterator[Finding]:
+    """Linker names differ by machine, so across machines only qualified names are compared."""
+    is_same_machine = machines_agree(one.machine, two.machine)
+    severity: Severity = "error" if is_same_machine else "warning"
+    for has, lacks in ((one, two), (two, one)):
+        mine, theirs = (_exports(module, is_same_machine) for module in (has, lacks))
+        place = Location(lacks.path)
+        if names := sorted(mine[key] for key in mine.keys() - theirs.keys()):
+            message = f"{lacks.path} lacks {count_of(len(names), 'export')} of {has.path}"
+            yield Finding("artifacts-differ", severity, has.name, message, tuple(names), place)
+        if lacks.image and (dlls := sorted(_dependencies(has) - _dependencies(lacks))):
+            message = f"{has.path} needs {listing(dlls)}, and {lacks.path} does not"
+            yield Finding("artifacts-differ", severity, has.name, message, (), Location(has.path))
+
+
+def _exports(module: Module, is_exact: bool) -> dict[object, str]:
+    labels = (symbol.label for symbol in module.exports)
+    return {label if is_exact else bases(signature_of(label).name): label for label in labels}
+
+
+def _dependencies(module: Module) -> set[str]:
+    dlls = {entry.dll for entry in module.imports}
+    return {lasting_name(dll) for dll in dlls if not is_system_dll(dll)}

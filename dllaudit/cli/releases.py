@@ -1,0 +1,142 @@
+"""Commands for whoever decides on a release."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dllaudit import api
+from dllaudit.cli.delivery import deliver
+from dllaudit.cli.options import (
+    Assume,
+    AuditFormat,
+    Builds,
+    Complete,
+    Consumers,
+    FailOn,
+    Manifests,
+    Outputs,
+)
+from dllaudit.progress import Progress
+from dllaudit.reports.document import View
+
+
+def diff(
+    old: Annotated[str, Argument(metavar="OLD", help="A DLL, folder, wheel or snapshot.")],
+    new: Annotated[str, Argument(metavar="NEW", help="The same, of the later build.")],
+    manifests: Manifests = None,
+    consumers: Consumers = None,
+    assume: Assume = None,
+    shown: AuditFormat = None,
+    outputs: Outputs = None,
+    complete: Complete = False,
+    fail_on: FailOn = "error",
+) -> None:
+    """What changed between two builds, and whom does it break?
+
+    With consumers, only what they use fails. Without any, every name that went is a break.
+
+    \b
+    Examples:
+      dllaudit diff baseline.json.gz build/Release -o changes.html
+      dllaudit diff mylib-1.0-win_amd64.whl mylib-2.0-win_amd64.whl -m manifests
+    """
+    from dllaudit.reports.views.diff import view
+
+    def work(progress: Progress) -> View:
+        needs = (manifests or (), consumers or ())
+        return view(api.diff(old, new, *needs, assume=assume or (), progress=progress))
+
+    deliver(work, shown, outputs, complete, fail_on)
+
+
+def matrix(
+    builds: Annotated[list[str], Argument(metavar="BUILD...", help="Each is one column.")],
+    manifests: Manifests = None,
+    consumers: Consumers = None,
+    assume: Assume = None,
+    shown: AuditFormat = None,
+    outputs: Outputs = None,
+    complete: Complete = False,
+    fail_on: FailOn = "error",
+) -> None:
+    """Which consumer works with which build?
+
+    \b
+    Examples:
+      dllaudit matrix wheels/mylib-*.whl -c my_ext.pyd
+      dllaudit matrix v1.json.gz v2.json.gz build/Release -m manifests -o matrix.html
+    """
+    from dllaudit.reports.views.matrix import view
+
+    def work(progress: Progress) -> View:
+        needs = (manifests or (), consumers or ())
+        return view(api.matrix(builds, *needs, assume=assume or (), progress=progress))
+
+    deliver(work, shown, outputs, complete, fail_on)
+
+
+def budget(
+    builds: Builds,
+    export_all: Annotated[
+        bool,
+        Option(
+            "--export-all",
+            help="Take objects or static libraries, and predict CMAKE_WINDOWS_EXPORT_ALL_SYMBOLS.",
+        ),
+    ] = False,
+    manifests: Manifests = None,
+    consumers: Consumers = None,
+    assume: Assume = None,
+    shown: AuditFormat = None,
+    outputs: Outputs = None,
+    complete: Complete = False,
+    fail_on: FailOn = "error",
+) -> None:
+    """How near is each DLL to 65,535 exports, and what fills it?
+
+    Given consumers, it also shows what none of them uses.
+
+    \b
+    Examples:
+      dllaudit budget build/Release -m manifests -o budget.html
+      dllaudit budget --export-all build/CMakeFiles/mylib.dir
+    """
+    from dllaudit.reports.views.budget import view
+
+    def work(progress: Progress) -> View:
+        inputs = (builds, manifests or (), consumers or ())
+        return view(
+            api.budget(*inputs, export_all=export_all, assume=assume or (), progress=progress)
+        )
+
+    deliver(work, shown, outputs, complete, fail_on)
+
+
+def release(
+    builds: Annotated[list[str], Argument(metavar="BUILD...", help="Each is one artifact.")],
+    previous: Annotated[
+        str | None, Option("--previous", metavar="OLD", help="The last release, or its snapshot.")
+    ] = None,
+    manifests: Manifests = None,
+    consumers: Consumers = None,
+    assume: Assume = None,
+    shown: AuditFormat = None,
+    outputs: Outputs = None,
+    complete: Complete = False,
+    fail_on: FailOn = "error",
+) -> None:
+    """May we ship?
+
+    A checklist, whose Markdown pastes into a release issue as a task list.
+
+    \b
+    Examples:
+      dllaudit release dist/*.whl --previous baseline.json.gz -m manifests -o release.md
+    """
+    from dllaudit.reports.views.release import view
+
+    def work(progress: Progress) -> View:
+        inputs = (builds, manifests or (), consumers or ())
+        return view(api.release(*inputs, previous=previous, assume=assume or (), progress=progress))
+
+    deliver(work, shown, outputs, complete, fail_on)

@@ -1,0 +1,66 @@
+"""The DLL that CMAKE_WINDOWS_EXPORT_ALL_SYMBOLS would make of some objects.
+
+These are the rules of CMake's own COFF reader, which it uses on Windows.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from dllaudit.errors import InputError
+from dllaudit.formats.coff_object import CoffObject
+from dllaudit.formats.pe_image import Image, Kind, Symbol
+from dllaudit.inputs.build import Build, Module
+from dllaudit.inputs.files import (
+    LIBRARY_SUFFIXES,
+    OBJECT_SUFFIXES,
+    PathLike,
+    blaming,
+    closing_archives,
+    distinct_files,
+    expand,
+    short_name,
+)
+from dllaudit.inputs.objects import objects_in
+from dllaudit.progress import Progress
+
+_FUNCTION = 0x20
+_EXECUTE, _READ, _WRITE = 0x20000000, 0x40000000, 0x80000000
+# Deleting destructors, names with a dot, managed code, and ARM64EC's thunks.
+_LEFT_OUT = re.compile(r"^\?\?_[GE]|\.|^__(?:t2m|m2mep|mep)$|\$\$[FJ]|\$i?e(?:ntry|xit)_thunk")
+_VFTABLE = "??_7"
+
+
+def predict_build(paths: PathLike | Iterable[PathLike], progress: Progress) -> Build:
+    roots = expand(paths)
+    files = distinct_files(roots, OBJECT_SUFFIXES + LIBRARY_SUFFIXES)
+    exports: dict[str, Kind] = {}
+    machine = None
+    with closing_archives(files):
+        for position, file in enumerate(files):
+            progress(f"Reading {file.name}", position, len(files))
+            with blaming(file.path):
+                for found in objects_in(file):
+                    machine = machine or found.machine
+                    exports.update(_exported(found))
+    if machine is None:
+        raise InputError(f"{', '.join(roots)}: --export-all needs objects or static libraries")
+    name = short_name(roots[0]) + f" and {len(roots) - 1:,} more" * (len(roots) > 1)
+    symbols = [Symbol(symbol, name, None, kind) for symbol, kind in sorted(exports.items())]
+    return Build(name, [Module(name, roots[0], machine, Image(machine, symbols, []))])
+
+
+def _exported(found: CoffObject) -> Iterator[tuple[str, Kind]]:
+    """Functions, writable data and virtual tables. Constants are not exported."""
+    for symbol in found.symbols:
+        if symbol.section <= 0 or symbol.is_weak or symbol.type not in (0, _FUNCTION):
+            continue
+        name = symbol.name.lstrip()
+        if name.startswith("_"):
+            name = name.partition("@")[0][found.machine == "x86" :]
+        if _LEFT_OUT.search(name):
+            continue
+        flags = found.sections[symbol.section - 1].flags
+        if not symbol.type and flags & _WRITE:
+            yield name, "data"
+        elif symbol.type or flags & _EXECUTE or not flags & _READ or name.startswith(_VFTABLE):
+            yield name, "code"

@@ -1,0 +1,146 @@
+"""The report of `release`."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Literal
+
+from dllaudit.audit.release import Release, Step
+from dllaudit.audit.results import Verdict, count_of, listing, sentence
+from dllaudit.inputs.files import distinct_names
+from dllaudit.reports.document import (
+    Bar,
+    Bars,
+    Block,
+    Cell,
+    Checklist,
+    Document,
+    Notes,
+    Section,
+    Table,
+    Task,
+    Tone,
+    View,
+)
+from dllaudit.reports.views import diff, records
+from dllaudit.reports.views.audit import excused_section, tally, unchecked_section
+from dllaudit.reports.views.budget import gauge
+from dllaudit.reports.views.groups import problems
+from dllaudit.reports.views.matrix import cells_json, grid
+
+if TYPE_CHECKING:
+    from dllaudit.reports.shapes import ReleaseJson
+
+_CAUSES_SHOWN = 8
+
+
+def view(release: Release) -> View:
+    return View(
+        lambda: _document(release), lambda: records.dump(_json(release)), release.severities
+    )
+
+
+def _state(step: Step) -> Literal["passed", "failed", "not-checked"]:
+    return "not-checked" if step.verdict is None else "passed" if step.verdict.passed else "failed"
+
+
+def _json(release: Release) -> "ReleaseJson":
+    return {
+        **records.verdict_json(release),
+        "checklist": [
+            {
+                "id": step.id,
+                "title": step.title,
+                "state": _state(step),
+                "detail": _detail(step),
+                "results": [records.result_json(r) for r in verdict.results if r.status != "ok"],
+                "findings": [records.finding_json(finding) for finding in verdict.findings],
+            }
+            for step in release.steps
+            for verdict in [step.verdict or Verdict()]
+        ],
+        "cells": cells_json(release.rows),
+        "inputs": [
+            {"role": r, "path": path, "sha256": digest} for r, path, digest in release.inputs
+        ],
+    }
+
+
+def _detail(step: Step) -> str:
+    verdict = step.verdict
+    if verdict is None or verdict.passed:
+        warnings = verdict.severities["warning"] if verdict else 0
+        return sentence(step.detail + f" ({count_of(warnings, 'warning')})" * bool(warnings))
+    hurt = Counter(result.consumer for result in verdict.results if result.severity == "error")
+    names = [f"{count:,} of {consumer}" for consumer, count in hurt.items()]
+    names += dict.fromkeys(f.dll for f in verdict.findings if f.dll and f.severity == "error")
+    return sentence(f"{tally(verdict)}: {listing(names)}" if names else tally(verdict))
+
+
+def _task(step: Step, target: str | None) -> Task:
+    tone: Tone = "skip" if step.verdict is None else "fail"
+    if step.verdict and step.verdict.passed:
+        tone = "warn" if step.verdict.severities["warning"] else "pass"
+    return Task(tone, step.title, _detail(step), target)
+
+
+def _headline(release: Release) -> str:
+    states = Counter(map(_state, release.steps))
+    counts = [
+        f"{states[s]} {s.replace('-', ' ')}"
+        for s in ("failed", "passed", "not-checked")
+        if states[s]
+    ]
+    return f"{'Ready to ship' if release.passed else 'Do not ship'}: {listing(counts)}."
+
+
+def _since_previous(release: Release) -> list[Block]:
+    if release.changes is None:
+        return []
+    bars = [Bar(group[0].summary.replace("`", ""), len(group)) for group in release.changes.causes]
+    total = sum(bar.size for bar in bars)
+    return [
+        Notes([f"{diff.summary(release.changes)}. `dllaudit diff` lists them."]),
+        *diff.dlls_table(release.changes),
+        *([Bars("Changes by cause", total, bars, _CAUSES_SHOWN)] if bars else []),
+    ]
+
+
+def _document(release: Release) -> Document:
+    paths = list(release.artifacts)
+    labels = distinct_names(paths)
+    table, cell_sections = grid(release.rows, paths)
+    tasks, failures = [], []
+    for step in release.steps:
+        if step.id == "consumers":
+            tasks.append(_task(step, "matrix" if release.rows else None))
+        else:
+            groups = problems(step.verdict.results, step.verdict.findings) if step.verdict else []
+            tasks.append(_task(step, step.id if groups else None))
+            failures.append(Section(step.title, groups, step.id))
+    gauges = [
+        gauge(fullest, fullest.name + f" in {label}" * (len(paths) > 1))
+        for label, build in zip(labels, release.artifacts.values(), strict=True)
+        for fullest in [max(build.modules, key=lambda module: len(module.exports))]
+    ]
+    inputs = [
+        [Cell(role), Cell(path, is_code=True), Cell(digest, is_code=True)]
+        for role, path, digest in release.inputs
+    ]
+    return Document(
+        "release",
+        ", ".join(labels),
+        "pass" if release.passed else "fail",
+        _headline(release),
+        [
+            Section("", [Checklist(tasks)], "checklist"),
+            Section("Consumers", [table] if release.rows else [], "matrix", is_aside=True),
+            *cell_sections,
+            *failures,
+            Section("Export budget", gauges, "headroom", is_aside=True),
+            Section("Since the previous release", _since_previous(release), "since", is_aside=True),
+            excused_section(release),
+            unchecked_section(release),
+            Section(
+                "Inputs", [Table(["Role", "Path", "SHA-256"], inputs)], "inputs", is_aside=True
+            ),
+        ],
+    )

@@ -1,0 +1,109 @@
+from unittest import mock
+
+import pytest
+
+from dllaudit.inputs import load
+from dllaudit.inputs.export_all import predict_build
+from dllaudit.progress import silent
+from tests.support import wheels
+from tests.support.cli import IPEX, SAMPLES, run, run_json, write
+from tests.support.toolchain import compile_file, compile_text, llvm_exports, tool
+from tests.support.wheels import BROKEN_IMPORTS, VISION, XPU, XPU_ASSUMED
+
+pytestmark = [pytest.mark.wheels, pytest.mark.toolchain]
+
+
+@pytest.mark.parametrize(
+    ("versions", "counts"),
+    [(("2.0.1", "2.1.0"), (5680, 2027)), (("2.1.0", "2.5.1"), (11860, 10354))],
+)
+def test_diff_accounts_for_every_name(versions, counts, torch_lib):
+    paths = [torch_lib(version) / "torch_cpu.dll" for version in versions]
+    old, new = ({name for _, name in llvm_exports(path)} for path in paths)
+    done = run_json("diff", *paths).json
+    (dll,) = done["dlls"]
+    gone = [symbol["name"] for symbol in dll["removed"] + [c["old"] for c in dll["changed"]]]
+    fresh = [symbol["name"] for symbol in dll["added"] + [c["new"] for c in dll["changed"]]]
+    assert (sorted(gone), sorted(fresh)) == (sorted(old - new), sorted(new - old))
+    assert (len(gone), len(fresh)) == counts
+    assert len(run("diff", *map(torch_lib, versions)).out.splitlines()) <= 60
+    if versions[1] == "2.5.1":
+        assert done["causes"][0]["summary"] == "`c10::optional` became `std::optional`"
+        assert done["causes"][0]["count"] >= 4567
+
+
+def test_wheel_equals_its_snapshot(here):
+    assert run("exports", wheels.torch("2.1.0"), "-o", "torch.json.gz").code == 0
+    done = run_json("diff", wheels.torch("2.1.0"), "torch.json.gz")
+    assert done.code == 0
+    assert not any(dll["removed"] or dll["added"] or dll["changed"] for dll in done.json["dlls"])
+
+
+def test_matrix_reads_each_build_once(torch_lib):
+    builds = [torch_lib(version) for version in wheels.TORCH_VERSIONS]
+    consumers = ["-c", wheels.wheel(VISION), "-c", wheels.wheel(XPU), *XPU_ASSUMED]
+    with mock.patch.object(load, "read_image", wraps=load.read_image) as reads:
+        cells = run_json("matrix", *builds, *consumers).json["cells"]
+    expected = [*BROKEN_IMPORTS[VISION].values(), *BROKEN_IMPORTS[XPU].values()]
+    assert [(cell["broken"], cell["passed"]) for cell in cells] == [(n, not n) for n in expected]
+    assert [call.args[1] for call in reads.call_args_list].count("torch_cpu.dll") == len(builds)
+
+
+def test_budget(torch_lib):
+    path = torch_lib("2.0.1") / "torch_cpu.dll"
+    (dll,) = run_json("budget", path).json["dlls"]
+    assert dll["export_count"] == sum(group["count"] for group in dll["groups"]) == 63_640
+    assert dll["special_members"][0] == {"name": "assignment operators", "count": 9208}
+    assert "63,640 exports, 97.1%" in run("budget", path).out
+
+
+def by_cmake(objects):
+    write("objects.txt", "\n".join(map(str, objects)))
+    tool("cmake", "-E", "__create_def", "out.def", "objects.txt")
+    with open("out.def") as lines:
+        rows = [line.split() for line in lines][1:]
+    return {(row[0], "data" if row[1:] else "code") for row in rows}
+
+
+def predicted(*paths):
+    return {
+        (symbol.name, symbol.kind) for symbol in predict_build(paths, silent).modules[0].exports
+    }
+
+
+ALL_KINDS = """
+struct Base { virtual ~Base(); virtual int f(); static int count; }; Base::~Base() {}
+int Base::f() { return "text"[count]; } int Base::count; Base* make() { return new Base; }
+extern const int constant = 1; double real() { return 1.5; } static int hidden() { return 1; }
+extern "C" { int plain; int __stdcall standard(int) { return hidden(); } }
+extern "C" { void __fastcall fast(int) {} }
+"""
+
+
+@pytest.mark.parametrize("machine", ["x64", "x86", "arm64"])
+def test_export_all_equals_cmake_on_the_samples(here, machine):
+    options = [f"/I{SAMPLES}/v1/include", "/DGEO_BUILDING_CORE", "/DGEO_BUILDING_IO"]
+    objects = [compile_file(p, *options, machine=machine) for p in SAMPLES.glob("v1/src/*.cpp")]
+    objects.append(compile_text("kinds.cpp", ALL_KINDS, "/GR", machine=machine))
+    assert predicted(*objects) == by_cmake(objects)
+    assert len(predicted(*objects)) > 15
+
+
+def test_export_all_equals_cmake_on_a_static_library(here, torch_lib):
+    library = torch_lib("2.1.0") / "libprotobuf-lite.lib"
+    tool("llvm-ar-19", "x", library)
+    expected = by_cmake(sorted(here.rglob("*.obj")))
+    assert predicted(library) == expected
+    count = run_json("budget", "--export-all", library).json["dlls"][0]["export_count"]
+    assert count == len(expected) > 1000
+
+
+def test_release():
+    needs = ["-m", IPEX, "-c", wheels.wheel(VISION)]
+    done = run("release", wheels.torch("2.1.0"), *needs, "-f", "markdown")
+    assert done.code == 0
+    assert wheels.SHA256["torch-2.1.0"] in done.out
+    done = run("release", wheels.torch("2.4.0"), *needs)
+    assert done.code == 1
+    for words in ("libomp140.x86_64.dll", "1 of ipex-xpu", "26 of torchvision"):
+        assert words in done.prose

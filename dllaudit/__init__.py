@@ -2,7 +2,20 @@
 
 from typing import TYPE_CHECKING
 
-from dllaudit.api import capture, check, deps, explain, find, render
+from dllaudit.api import (
+    budget,
+    capture,
+    check,
+    deps,
+    diff,
+    explain,
+    find,
+    fix,
+    headers,
+    matrix,
+    release,
+    render,
+)
 from dllaudit.errors import DllauditError, InputError, ManifestError, OutputError, SelectorError
 from dllaudit.version import __version__
 
@@ -23,11 +36,17 @@ __all__ = [
     "SelectorError",
     "Symbol",
     "__version__",
+    "budget",
     "capture",
     "check",
     "deps",
+    "diff",
     "explain",
     "find",
+    "fix",
+    "headers",
+    "matrix",
+    "release",
     "render",
 ]
 

@@ -15,10 +15,13 @@ if TYPE_CHECKING:
     from dllaudit.audit.budget import Budgets
     from dllaudit.audit.diff import Diff
     from dllaudit.audit.find import Search
+    from dllaudit.audit.fix import Patch
+    from dllaudit.audit.header_listing import HeaderListing
     from dllaudit.audit.matrix import Matrix
     from dllaudit.audit.release import Release
     from dllaudit.audit.results import Audit, Verdict
     from dllaudit.inputs.files import PathLike
+    from dllaudit.inputs.headers import HeaderSet
     from dllaudit.inputs.needs import Consumer
     from dllaudit.reports.render import Format
 
@@ -38,8 +41,19 @@ def _load_needs(manifests: Paths, consumers: Paths, progress: Progress) -> list[
     return loaded
 
 
-def _with_headers(audit: Audit, headers: Paths, manifests: list[Consumer]) -> Audit:
-    return audit
+def _load_headers(paths: Paths, needs: list[Consumer], progress: Progress) -> HeaderSet:
+    from dllaudit.inputs.headers import load_headers
+
+    macros = {macro.name for consumer in needs for macro in consumer.macros.values()}
+    return load_headers(paths, macros, progress)
+
+
+def _with_headers(audit: Audit, paths: Paths, needs: list[Consumer], progress: Progress) -> Audit:
+    if not paths:
+        return audit
+    from dllaudit.audit.source_causes import with_headers
+
+    return with_headers(audit, _load_headers(paths, needs, progress), needs)
 
 
 def check(
@@ -56,7 +70,8 @@ def check(
     from dllaudit.inputs.load import load_build
 
     needs = _load_needs(manifests, consumers, progress)
-    return _with_headers(run(load_build(builds, progress), needs, assume, progress), headers, needs)
+    audit = run(load_build(builds, progress), needs, assume, progress)
+    return _with_headers(audit, headers, needs, progress)
 
 
 def find(pattern: str, builds: Paths, *, progress: Progress = silent) -> Search:
@@ -89,7 +104,7 @@ def explain(
     explaining.require_failures(failures, path)
     macros = _load_needs(manifests, (), progress)
     audit = explaining.explain(failures, path, load_build(builds, progress))
-    return _with_headers(audit, headers, macros)
+    return _with_headers(audit, headers, macros, progress)
 
 
 def deps(
@@ -182,6 +197,42 @@ def release(
     return run(artifacts, loaded[-1] if earlier else None, needs, inputs, assume, progress)
 
 
+def headers(
+    files: Paths,
+    builds: Paths,
+    manifests: Paths = (),
+    consumers: Paths = (),
+    *,
+    progress: Progress = silent,
+) -> HeaderListing:
+    """Each declaration of these headers, with its exports and the consumers that need it."""
+    from dllaudit.audit.header_listing import list_headers
+    from dllaudit.inputs.load import load_exporting_build
+
+    needs = _load_needs(manifests, consumers, progress)
+    build = load_exporting_build(builds, progress)
+    return list_headers(_load_headers(files, needs, progress), build, needs)
+
+
+def fix(
+    builds: Paths,
+    manifests: Paths,
+    consumers: Paths = (),
+    *,
+    headers: Paths,
+    assume: Sequence[str] = (),
+    progress: Progress = silent,
+) -> Patch:
+    """The edits that would export what is missing. Nothing is written."""
+    from dllaudit.audit.check import check as audit
+    from dllaudit.audit.fix import fix as run
+    from dllaudit.inputs.load import load_exporting_build
+
+    needs = _load_needs(manifests, consumers, progress)
+    checked = audit(load_exporting_build(builds, progress), needs, assume, progress)
+    return run(checked, _load_headers(headers, needs, progress), needs)
+
+
 class CapturedManifest(NamedTuple):
     text: str
     summary: str
@@ -234,7 +285,7 @@ def capture(
     return CapturedManifest(text, count_of(len(distinct), "symbol"), notes[: bool(found.left_out)])
 
 
-def render(outcome: Verdict | Search, format: Format = "text") -> str:
+def render(outcome: Verdict | Search | HeaderListing, format: Format = "text") -> str:
     """The report that the command line would write for this outcome."""
     from dllaudit.reports.render import render as run
     from dllaudit.reports.views import view_of

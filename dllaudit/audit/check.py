@@ -90,7 +90,7 @@ def check_consumers(
     verdict = combined([checker.verdict_with_policy(consumer) for consumer in consumers])
     findings = [*verdict.findings, *checker.waivers.findings()]
     if consumers and not any(consumer.asks_anything for consumer in consumers):
-        message = "the manifests hold only waivers"
+        message = "the manifests require nothing, forbid nothing and set no budget"
         findings.append(Finding("nothing-checked", "error", None, message))
     return replace(
         verdict, findings=findings, unseen=verdict.unseen + _unseen(build, verdict.results)

@@ -78,8 +78,8 @@ def _relation(wanted: Signature, export: Signature, scope_exists: Callable[[Base
         is_member_too = _is_instance_member(export) and (wanted.access or not wanted.convention)
         if not is_member_too or old[-1:] != new[-1:] or scope_exists(old):
             return 0
-        return 2 if _is_within(old, new) else int(same_root or has_signature)
-    if not export.access and not wanted.access and _is_within(old, new):
+        return 2 if is_within(old, new) else int(same_root or has_signature)
+    if not export.access and not wanted.access and is_within(old, new):
         return 2
     if old and new and same_root and (old[-1] in new[-1] or new[-1] in old[-1]):
         return 2
@@ -100,7 +100,7 @@ def _is_instance_member(signature: Signature) -> bool:
     return bool(signature.access) and signature.storage != "static"
 
 
-def _is_within(one: Bases, other: Bases) -> bool:
+def is_within(one: Bases, other: Bases) -> bool:
     """Whether one scope is the other with namespaces put in, as `a::v2::b` is for `a::b`."""
     shorter, longer = sorted((one, other), key=len)
     rest = iter(longer)

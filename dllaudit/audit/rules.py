@@ -130,6 +130,9 @@ _CAUSES = {
     ),
 }
 
+# Those that a header can settle.
+SOURCE_CAUSES = ("not-annotated", "not-defined", "inline")
+
 _RULES = {
     "forbidden-export": (
         "A DLL exports something that a manifest forbids.",

@@ -1,13 +1,15 @@
 """Commands that write a manifest or a patch."""
 
+import os
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from dllaudit import api
 from dllaudit.cli import console
-from dllaudit.cli.options import Assume
+from dllaudit.cli.options import Assume, Builds, Consumers
 from dllaudit.cli.saving import check_destination, save
+from dllaudit.errors import OutputError
 
 
 def capture(
@@ -65,3 +67,65 @@ def capture(
         console.show(console.encoded([manifest.text]))
     for note in manifest.notes:
         console.note(note)
+
+
+def fix(
+    builds: Builds,
+    headers: Annotated[
+        list[str], Option("--headers", metavar="DIR", help="The library's headers.")
+    ],
+    manifests: Annotated[
+        list[str],
+        Option("--manifest", "-m", metavar="PATH", help="What is needed, and each DLL's macro."),
+    ],
+    consumers: Consumers = None,
+    assume: Assume = None,
+    apply: Annotated[bool, Option("--apply", help="Also write the changes.")] = False,
+) -> None:
+    """The patch that exports what is missing.
+
+    Its paths are relative to DIR. Exits with 1 if something fails that the patch does not mend.
+
+    \b
+    Examples:
+      dllaudit fix build/Release -m consumers.toml --headers include > export.patch
+      dllaudit fix build/Release -m macros.toml -c build.log --headers include --apply
+    """
+    from dllaudit.audit.results import count_of
+    from dllaudit.names.linker_name import readable
+    from dllaudit.reports.patch import unified_diff
+
+    with console.progress_bar() as progress:
+        patch = api.fix(
+            builds,
+            manifests,
+            consumers or (),
+            headers=headers,
+            assume=assume or (),
+            progress=progress,
+        )
+    if apply:
+        for edit in patch.edits:
+            if not os.path.isfile(edit.path):
+                raise OutputError(f"cannot write {edit.path}: unpack the wheel to change it")
+        for edit in patch.edits:
+            save(edit.path, [edit.new])
+    console.show(unified_diff(patch.edits))
+    for result, reason in patch.left:
+        name = result.need.selector.linker_name
+        console.note(f"Left alone: {readable(name) if name else result.symbol}: {reason}.")
+    if patch.annotated:
+        console.note(
+            f"Annotated already: {count_of(len(patch.annotated), 'symbol')}. "
+            "Build the library again, and see that it defines them."
+        )
+    files = count_of(len(patch.edits), "header")
+    mended = count_of(len(patch.mended), "symbol")
+    console.note(
+        f"{'Changed' if apply else 'The patch changes'} {files}, for {mended}."
+        if patch.edits
+        else "Nothing to fix."
+        if not patch.left
+        else "No header was changed."
+    )
+    raise Exit(1 if patch.left else 0)

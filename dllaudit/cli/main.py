@@ -56,6 +56,8 @@ for _command in (
     releases.matrix,
     releases.budget,
     releases.release,
+    queries.headers,
+    authoring.fix,
     queries.rules,
 ):
     app.command()(_command)

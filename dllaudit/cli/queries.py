@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from dllaudit import api
 from dllaudit.cli.delivery import deliver
-from dllaudit.cli.options import Builds, Complete, ListingFormat, Outputs
+from dllaudit.cli.options import Builds, Complete, Consumers, ListingFormat, Manifests, Outputs
 from dllaudit.errors import InputError
 from dllaudit.progress import Progress
 from dllaudit.reports.document import View
@@ -68,6 +68,31 @@ def exports(
             skipped = f"; {len(build.unreadable):,} could not be read" * bool(build.unreadable)
             listing.brief = f"Wrote {summary(build)} to {', '.join(outputs)}{skipped}"
         return listing
+
+    deliver(work, shown, outputs, complete)
+
+
+def headers(
+    files: Annotated[list[str], Argument(metavar="HEADER...", help="Headers, or folders of them.")],
+    builds: Annotated[
+        list[str], Option("--build", metavar="BUILD", help="What exports them. Repeatable.")
+    ],
+    manifests: Manifests = None,
+    consumers: Consumers = None,
+    shown: ListingFormat = None,
+    outputs: Outputs = None,
+    complete: Complete = False,
+) -> None:
+    """Which declarations of this header are exported?
+
+    \b
+    Examples:
+      dllaudit headers include/mylib/widget.h --build build/Release -m manifests
+    """
+    from dllaudit.reports.views.headers import view
+
+    def work(progress: Progress) -> View:
+        return view(api.headers(files, builds, manifests or (), consumers or (), progress=progress))
 
     deliver(work, shown, outputs, complete)
 

@@ -78,6 +78,7 @@ class Consumer:
     forbidden: list[Forbidden] = field(default_factory=list)
     budgets: list[Budget] = field(default_factory=list)
     waivers: list[Waiver] = field(default_factory=list)
+    types: dict[str, str] = field(default_factory=dict)
     macros: dict[str, Macro] = field(default_factory=dict)
     # Parts that could not be read, as path and reason. Their needs are unknown.
     unreadable: list[tuple[str, str]] = field(default_factory=list)

@@ -48,7 +48,7 @@ def parse_manifest(text: str, path: str) -> Consumer:
     document = _parse_toml(text, path)
     reader = _Reader(path, Lines(text))
     consumer = reader.consumer(reader.validate(document))
-    if not (consumer.needs or consumer.forbidden or consumer.budgets or consumer.waivers):
+    if not (consumer.asks_anything or consumer.waivers or consumer.macros):
         raise ManifestError(
             f"{path}:1: the manifest is empty: it has no [[require]], [[forbid]] or [[budget]]"
         )
@@ -95,7 +95,7 @@ class _Reader:
                 place = self.at("types", typedef)
                 raise ManifestError(f"{place}: '{typedef}' is not given a type: {error}") from None
         name = manifest.consumer or base_name(self.path).rsplit(".", 1)[0]
-        consumer = Consumer(name, self.path, [], is_manifest=True)
+        consumer = Consumer(name, self.path, [], is_manifest=True, types=manifest.types)
         for position, table in enumerate(manifest.require):
             consumer.needs += [
                 needs.Need(

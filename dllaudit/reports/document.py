@@ -168,8 +168,8 @@ class Document:
     tone: Tone
     headline: str
     sections: list[Section] = field(default_factory=list)
-    # The terminal folds the report until it has no more lines than this.
-    terminal_lines: int = 100
+    # The terminal folds the report until it has no more lines than this. None for a listing.
+    terminal_lines: int | None = 100
 
     def __post_init__(self) -> None:
         self.sections = [section for section in self.sections if section.blocks]

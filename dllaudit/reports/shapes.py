@@ -164,3 +164,22 @@ class ReleaseJson(VerdictJson):
     checklist: list[StepJson]
     cells: list[CellJson]
     inputs: list[DigestJson]
+
+
+class DeclarationJson(TypedDict):
+    file: str
+    line: int
+    name: str
+    signature: str
+    kind: Literal["code", "data"]
+    annotated: bool
+    macro: str | None
+    exported: bool
+    inline: bool
+    needed_by: list[str]
+    exports: list[SymbolJson]
+
+
+class HeadersJson(DocumentJson):
+    declarations: list[DeclarationJson]
+    findings: list[FindingJson]

@@ -67,9 +67,9 @@ _FOLDINGS = [
 
 
 def render(document: Document, colour: bool, complete: bool) -> Iterator[str]:
-    for detail in [_EVERYTHING] if complete else _FOLDINGS:
+    for detail in [_EVERYTHING] if complete or document.terminal_lines is None else _FOLDINGS:
         lines = list(_Writer(detail, colour).document(document))
-        if len(lines) <= document.terminal_lines:
+        if len(lines) <= (document.terminal_lines or 0):
             break
     return (f"{line}\n" for line in lines)
 

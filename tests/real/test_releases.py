@@ -59,7 +59,7 @@ def test_budget(torch_lib):
 
 def by_cmake(objects):
     write("objects.txt", "\n".join(map(str, objects)))
-    tool("cmake", "-E", "__create_def", "out.def", "objects.txt")
+    tool("cmake", "-E", "__create_def", "out.def", "objects.txt", "--nm=llvm-nm-19")
     with open("out.def") as lines:
         rows = [line.split() for line in lines][1:]
     return {(row[0], "data" if row[1:] else "code") for row in rows}

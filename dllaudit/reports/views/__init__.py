@@ -9,6 +9,7 @@ _MODULES = {
     "Audit": "audit",
     "Budgets": "budget",
     "Diff": "diff",
+    "HeaderListing": "headers",
     "Matrix": "matrix",
     "Release": "release",
     "Search": "find",

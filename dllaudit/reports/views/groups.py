@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from dllaudit.audit.results import Finding, Result, listing, sentence
+from dllaudit.audit.rules import SOURCE_CAUSES
 from dllaudit.inputs.build import Module
 from dllaudit.inputs.needs import Location
 from dllaudit.names.contrast import contrast
@@ -27,11 +28,15 @@ def result_item(result: Result) -> Item:
     wanted = selector.wanted
     is_plain = wanted is not None and not selector.has_wildcard
     title = readable(selector.linker_name) if selector.linker_name else selector.text
+    if wanted and selector.patterns and need.has_failed:
+        title = wanted.readable
     link_names = [selector.linker_name] if selector.linker_name else []
     link_names += [symbol.label for symbol in result.matches[:_MATCHES_SHOWN]]
     notes = [sentence(result.detail)]
     marked = None
     nearest = [symbol.name for symbol in result.candidates if symbol.name]
+    if result.declaration and result.cause in SOURCE_CAUSES:
+        nearest = []
     if nearest and (result.status == "changed" or result.cause == "namespace-moved"):
         marked = contrast(selector, nearest[0])
         link_names.append(nearest[0])

@@ -1,0 +1,180 @@
+"""A library's headers, from folders or wheels. Only those that mention a name get parsed."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from dllaudit.errors import InputError
+from dllaudit.formats.header.declarations import Header
+from dllaudit.formats.header.source import Define, Include
+from dllaudit.inputs.files import File, PathLike, blaming, closing_archives, distinct_files, expand
+from dllaudit.progress import Progress
+
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inl", ".ipp")
+# Code is ASCII in every other encoding, and Latin-1 gives back each byte as it was.
+_WIDE_ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+# The preprocessor's operator, which is searched for as a word is.
+PASTE = "##"
+_SCANS_BEFORE_INDEXING = 40
+_TO_WORDS = re.sub(rb"[^\w$]", b" ", bytes(range(256)))
+_WORD = re.compile(r"[A-Za-z_$][\w$]*", re.ASCII)
+_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)(.*)")
+_FUNCTION_LIKE = re.compile(r"define[ \t]+(\w+)\(")
+_USING = re.compile(r"using\s+(\w+)\s*=([^;{}]{1,500});")
+_TYPEDEF = re.compile(r"typedef\s([^;{}()]{1,500}?)\b(\w+)\s*;")
+_CLASS = re.compile(
+    r"(?:class|struct|union|enum) +(?:\w+(?:\(.*?\))?\s+){0,2}?(\w+)\s*(?:final|[:{;])"
+)
+
+
+@dataclass(eq=False)
+class HeaderFile:
+    file: File
+    text: str
+    encoding: str
+
+    @property
+    def relative(self) -> str:
+        return self.file.relative or self.file.path
+
+    def encode(self, text: str) -> bytes:
+        return text.encode(self.encoding, "surrogatepass")
+
+
+def load_headers(
+    paths: PathLike | Iterable[PathLike], macros: Collection[str], progress: Progress
+) -> "HeaderSet":
+    roots = expand(paths)
+    files = distinct_files(roots, HEADER_SUFFIXES)
+    if not files:
+        raise InputError(f"{', '.join(roots)}: no headers there (no {', '.join(HEADER_SUFFIXES)})")
+    headers = []
+    with closing_archives(files):
+        for position, file in enumerate(files):
+            progress("Reading headers", position, len(files))
+            with blaming(file.path):
+                data = file.read()
+            encoding = _WIDE_ENCODINGS.get(data[:2], "latin-1")
+            if len(data) % 2 and encoding != "latin-1":
+                raise InputError(f"{file.path}: it starts as UTF-16, and ends within a character")
+            text = data.decode(encoding, "surrogatepass")
+            if file.relative is None and "\0" in text:
+                raise InputError(f"{file.path}: it is not a header, a folder or a wheel")
+            headers.append(HeaderFile(file, text, encoding))
+    return HeaderSet(headers, macros)
+
+
+class HeaderSet:
+    def __init__(self, files: list[HeaderFile], macros: Collection[str]) -> None:
+        self.files = files
+        self.macros = {*macros, *self._export_macros()}
+        self.file_of: dict[Header, HeaderFile] = {}
+        self._parsed: dict[HeaderFile, Header] = {}
+        self._scans = 0
+
+    def _export_macros(self) -> set[str]:
+        """Those that come down to `dllexport`, whatever they are called."""
+        texts = (file.text for file in self.files if "dllexport" in file.text)
+        defines = [found for text in texts for found in _DEFINE.findall(text)]
+        known = {"dllexport"}
+        for _ in range(3):
+            known |= {
+                name
+                for name, meaning in defines
+                if known & set(_WORD.findall(meaning)) and not re.search("[;{]", meaning)
+            }
+        return known - {"dllexport"}
+
+    def parsed(self, file: HeaderFile) -> Header:
+        if file not in self._parsed:
+            self._parsed[file] = Header(file.text, self.macros, self._define)
+            self.file_of[self._parsed[file]] = file
+        return self._parsed[file]
+
+    @cached_property
+    def _definers(self) -> dict[str, HeaderFile]:
+        return {
+            name: file for file in self.files[::-1] for name in _FUNCTION_LIKE.findall(file.text)
+        }
+
+    def _define(self, name: str) -> Define | None:
+        file = self._definers.get(name)
+        return next(iter(self.parsed(file).source.defines.get(name, [])), None) if file else None
+
+    @cached_property
+    def _by_word(self) -> dict[bytes, list[HeaderFile]]:
+        index = defaultdict(list)
+        for file in self.files:
+            words = set(file.text.encode("ascii", "replace").translate(_TO_WORDS).split())
+            for word in words | ({PASTE.encode()} if PASTE in file.text else set()):
+                index[word].append(file)
+        return index
+
+    def mentioning(self, words: Collection[str]) -> list[Header]:
+        """The headers that have all these words."""
+        self._scans += 1
+        if self._scans > _SCANS_BEFORE_INDEXING:
+            files, *others = sorted((self._by_word.get(w.encode(), []) for w in words), key=len)
+            for other in others if files else ():
+                files = list(filter(set(other).__contains__, files))
+        else:
+            files = self.files
+            for word in sorted(words, key=len, reverse=True):
+                whole = re.compile(
+                    word if word == PASTE else rf"{re.escape(word)}\b(?<![\w$]{re.escape(word)})"
+                )
+                files = [file for file in files if word in file.text and whole.search(file.text)]
+        return [self.parsed(file) for file in files]
+
+    @cached_property
+    def aliases(self) -> dict[str, set[str]]:
+        """What each typedef's name stands for, in any scope."""
+        meanings = defaultdict(set)
+        for file in self.files:
+            for name, meaning in _USING.findall(file.text):
+                meanings[name].add(meaning)
+            for meaning, name in _TYPEDEF.findall(file.text):
+                meanings[name].add(meaning)
+        return dict(meanings)
+
+    @cached_property
+    def class_names(self) -> set[str]:
+        return {name for file in self.files for name in _CLASS.findall(file.text)}
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[HeaderFile]]:
+        files = defaultdict(list)
+        for file in self.files:
+            files[file.file.name.lower()].append(file)
+        return files
+
+    def resolve(self, include: Include, includer: HeaderFile) -> HeaderFile | None:
+        """The include folders are unknown, so a path with a folder in it may start anywhere. A
+        bare name may not: `<Python.h>` is not the library's own `python.h`."""
+        path = include.path.replace("\\", "/").lower()
+        namesakes = self._by_file_name.get(posixpath.basename(path), [])
+        folder = posixpath.dirname(includer.relative.lower())
+        beside = posixpath.normpath(posixpath.join(folder, path))
+        for place in (beside, path) if include.is_quoted else (path,):
+            if found := [file for file in namesakes if file.relative.lower() == place]:
+                return found[0]
+        ending = f"/{path}" if "/" in path else "//"
+        found = [f for f in namesakes if f.file.path.replace("\\", "/").lower().endswith(ending)]
+        return min(found, key=lambda file: len(file.relative), default=None)
+
+    def knows_macro(self, file: HeaderFile, before: int, macro: str, home: str | None) -> bool:
+        """Whether the macro is sure to be defined at this place in the file."""
+        source = self.parsed(file).source
+        pending = [(include, file) for include in source.includes if include.end <= before]
+        seen = {file}
+        for include, includer in pending:
+            reached = self.resolve(include, includer)
+            if include.path == home or (reached and macro in self.parsed(reached).source.defines):
+                return True
+            if reached and reached not in seen:
+                seen.add(reached)
+                pending += [(further, reached) for further in self.parsed(reached).source.includes]
+        return macro in source.defines

@@ -1,0 +1,80 @@
+"""The report of `headers`."""
+
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from dllaudit.audit.header_listing import HeaderListing, Listed
+from dllaudit.audit.results import count_of, listing
+from dllaudit.reports.document import Cell, Document, Section, Table, Tone, View
+from dllaudit.reports.plain import shorten
+from dllaudit.reports.views import records
+from dllaudit.reports.views.groups import finding_groups
+
+if TYPE_CHECKING:
+    from dllaudit.reports.shapes import HeadersJson
+
+_NAME_WIDTH = 72
+
+
+def view(found: HeaderListing) -> View:
+    return View(lambda: _document(found), lambda: records.dump(_json(found)))
+
+
+def _json(found: HeaderListing) -> "HeadersJson":
+    return {
+        "schema": 1,
+        "declarations": [
+            {
+                "file": entry.place.file,
+                "line": entry.place.line,
+                "name": entry.signature.qualified_name,
+                "signature": entry.signature.readable,
+                "kind": "data" if entry.signature.parameters is None else "code",
+                "annotated": entry.annotation is not None,
+                "macro": entry.annotation,
+                "exported": bool(entry.exports),
+                "inline": entry.is_inline,
+                "needed_by": entry.needed_by,
+                "exports": [records.symbol_json(symbol) for symbol in entry.exports],
+            }
+            for entry in found.declarations
+        ],
+        "findings": [records.finding_json(finding) for finding in found.findings],
+    }
+
+
+def _row(entry: Listed) -> list[Cell]:
+    dlls = listing(list(dict.fromkeys(symbol.dll for symbol in entry.exports)))
+    tone: Tone | None = "pass" if dlls else None
+    if not dlls and not entry.is_inline:
+        tone = "fail" if entry.needed_by else "warn" if entry.annotation else None
+    return [
+        Cell(str(entry.place.line), is_number=True),
+        Cell(shorten(entry.signature.readable, _NAME_WIDTH), is_code=True),
+        Cell(entry.annotation or "not annotated"),
+        Cell((dlls or "not exported") + ", inline" * entry.is_inline, tone),
+        Cell(listing(entry.needed_by)),
+    ]
+
+
+def _document(found: HeaderListing) -> Document:
+    entries = found.declarations
+    counts = {
+        "exported": sum(bool(entry.exports) for entry in entries),
+        "inline": sum(entry.is_inline and not entry.exports for entry in entries),
+        "not exported": sum(not entry.is_inline and not entry.exports for entry in entries),
+    }
+    states = listing([f"{count:,} {state}" for state, count in counts.items()])
+    columns = ["Line", "Declaration", "Macro", "Exported by", "Needed by"]
+    sections = [
+        Section(file, [Table(columns, list(map(_row, own)))])
+        for file, own in groupby(entries, lambda entry: entry.place.file)
+    ]
+    return Document(
+        "headers",
+        found.build.label,
+        "info",
+        f"{count_of(len(entries), 'declaration')}: {states}.",
+        [Section("", finding_groups(found.findings)), *sections],
+        terminal_lines=None,
+    )

@@ -1,0 +1,156 @@
+import zipfile
+
+import pytest
+
+from tests.support import forge
+from tests.support.cli import PLUGIN_MANIFEST, SAMPLES, V2, manifest, run, run_json, write
+
+MACROS = '[macros."a.dll"]\nname = "API"\nheader = "api.h"\n[macros."b.dll"]\nname = "B_API"'
+INCLUDE = '#include "api.h"\n'
+
+
+def arguments(header, *symbols, exports=("other",)):
+    write("a.dll", forge.dll(exports))
+    write("include/api.h", "#define API __declspec(dllexport)\n")
+    write("include/a.h", header)
+    return ["a.dll", "-m", manifest(*symbols, dll="a.dll", tail=MACROS), "--headers", "include"]
+
+
+@pytest.mark.parametrize(
+    ("header", "symbol", "cause", "line"),
+    [
+        ("// int f();\nint f();", "f", "not-annotated", 2),
+        ("API int f();", "f", "not-defined", 1),
+        ("__declspec(dllexport) int f();", "f", "not-defined", 1),
+        ("struct API S {\nint f(); };", "S::f", "not-defined", 2),
+        ("struct API S { struct T {\nint f(); }; };", "S::T::f", "not-annotated", 2),
+        ("inline int f() { return g(); }", "f", "inline", 1),
+        ("struct S { int f(); };\ninline int S::f() { return 0; }", "S::f", "inline", 1),
+        ("namespace a { int f(); }\nnamespace b {\nint f(); }", "b::f", "not-annotated", 3),
+        ("#if 0\nAPI int f();\n#else\nint f();\n#endif", "f", "not-annotated", 4),
+        (
+            "#ifdef X\nclass S : A {\n#else\nclass S {\n#endif\n};\nint f();",
+            "f",
+            "not-annotated",
+            7,
+        ),
+        ("class S {\nQ_OBJECT\npublic slots:\nDWORD f(); };", "S::f", "not-annotated", 4),
+        ("BOOL WINAPI f(_In_ DWORD x);", "f(unsigned long)", "not-annotated", 1),
+        ("PyAPI_FUNC(int) f(void);", "f", "not-defined", 1),
+        ("LIB_BEGIN_NAMESPACE\nint f();", "lib::f", "not-annotated", 2),
+        ("#define GET(n) int get_##n();\nstruct S {\nGET(x) };", "S::get_x", "not-annotated", 3),
+        (
+            "using Ids = List<int>;\nint f(Ids);\nint f(List<char>);",
+            "f(List<int>)",
+            "not-annotated",
+            2,
+        ),
+        ("inline int g() { int f(); return f(); }", "f", None, None),
+        ("struct S { int f; };", "S::f", None, None),
+        ("struct T {}; int f(T);", "f(int)", None, None),
+    ],
+)
+def test_causes(here, header, symbol, cause, line):
+    (result,) = run_json("check", *arguments(header, symbol)).json["results"]
+    assert (result["cause"], result["declaration"]) == (
+        cause,
+        line and {"file": "a.h", "line": line},
+    )
+
+
+def test_overload_that_was_forgotten_is_not_a_changed_signature(here):
+    given = arguments("API int f(int);\nint f(char);", "?f@@YAHD@Z", exports=["?f@@YAHH@Z"])
+    assert run_json("check", *given).causes == ["not-annotated"]
+    given = arguments("API int f(int);", "?f@@YAHD@Z", exports=["?f@@YAHH@Z"])
+    assert run_json("check", *given).causes == ["type-changed"]
+
+
+def test_nothing_exported_at_all(here):
+    assert "expanded to nothing" in run("check", *arguments("API int f();", "f", exports=[])).prose
+
+
+def test_wrong_macro(here):
+    done = run_json("check", *arguments("B_API int f();", "f", exports=["?f@@YAHXZ"]))
+    assert (done.code, done.rules) == (0, ["wrong-macro"])
+
+
+@pytest.mark.parametrize(
+    ("before", "symbols", "after"),
+    [
+        (
+            "struct S { int f(); int g(); };",
+            ["S::*", "S::f"],
+            "struct API S { int f(); int g(); };",
+        ),
+        ("struct API S { int f(); };", ["S::f"], "struct API S { int f(); };"),
+        ('extern "C" int f();', ["f"], 'extern "C" API int f();'),
+        (
+            "#if A\nint f();\n#else\nint f();\n#endif",
+            ["f"],
+            "#if A\nAPI int f();\n#else\nAPI int f();\n#endif",
+        ),
+        (
+            "template <class T> struct V { T f() {} };\nextern template struct V<int>;",
+            ["V<int>::f"],
+            "template <class T> struct V { T f() {} };\nextern template struct API V<int>;",
+        ),
+    ],
+)
+def test_placement(here, before, symbols, after):
+    assert run("fix", *arguments(INCLUDE + before, *symbols), "--apply").code == 0
+    assert (here / "include/a.h").read_text() == INCLUDE + after
+
+
+@pytest.mark.parametrize(
+    ("header", "symbol", "reason"),
+    [
+        ("int f(int);\nint f(char);", "f", "several declarations fit: a.h:1 and a.h:2"),
+        ("#define MAKE(n) int n();\nMAKE(f)", "f", "a macro declares it, at a.h:2"),
+        ("UNKNOWN_MACRO(f);", "f", "a macro seems to declare it"),
+        ("extern int f, g;", "f", "declares more"),
+        ("template <class T> struct S { API T g(); T f(); };", "S::f", "annotated members"),
+        ("inline int f() { return 0; }", "f", "needs no export"),
+        ("int g();", "f", "no declaration"),
+    ],
+)
+def test_what_is_uncertain_is_left_alone(here, header, symbol, reason):
+    done = run("fix", *arguments(header, symbol), "--apply")
+    assert (done.code, done.out) == (1, "")
+    assert reason in done.err
+    assert (here / "include/a.h").read_text() == header
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
+def test_all_else_stays_byte_for_byte(here, encoding):
+    mark = "" if encoding == "cp1252" else "\ufeff"
+    before = f"{mark}#pragma once\r\n#include <vector> // Größe\r\n\r\nint f();\n// end"
+    after = before.replace("\r\n\r\nint", '\r\n#include "api.h"\r\n\r\nAPI int')
+    assert run("fix", *arguments(before.encode(encoding), "f"), "--apply").code == 0
+    assert (here / "include/a.h").read_bytes() == after.encode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("includes", "is_added"),
+    [('#include "base.h"\n', False), ('#ifdef X\n#include "base.h"\n#endif\n', True)],
+)
+def test_include_is_added_only_where_it_is_not_reached(here, includes, is_added):
+    write("include/base.h", f"#ifndef B\n#define B\n{INCLUDE}#endif")
+    assert (f"+{INCLUDE}" in run("fix", *arguments(includes + "int f();", "f")).out) == is_added
+
+
+def test_wheel_is_not_written_to(here):
+    given = arguments("int f();", "f")
+    with zipfile.ZipFile("a.whl", "w") as wheel:
+        wheel.write("include/a.h")
+    assert "+++ b/include/a.h" in run("fix", *given[:-1], "a.whl").out
+    assert run("fix", *given[:-1], "a.whl", "--apply").code == 2
+
+
+def test_listing():
+    header = SAMPLES / "v2/include/geo/shapes.h"
+    listed = run_json("headers", header, "--build", V2, "-m", PLUGIN_MANIFEST).json["declarations"]
+    states = {e["name"]: (e["macro"], e["exported"], e["needed_by"]) for e in listed}
+    assert states["geo::Size::is_empty"] == (None, False, [])
+    assert states["geo::perimeter"] == (None, False, ["plugin"])
+    assert states["geo::Box::grow"] == states["geo_version"] == ("GEO_API", True, ["plugin"])
+    assert len(listed) == 9

@@ -7,6 +7,7 @@ wheels of tests/support/wheels.py. Nothing here passes or fails: targets are sho
 """
 
 import argparse
+import compileall
 import os
 import shlex
 import statistics
@@ -17,7 +18,7 @@ import time
 from contextlib import chdir
 
 from tests.support import forge, wheels
-from tests.support.cli import IPEX, manifest, write
+from tests.support.cli import IPEX, ROOT, manifest, write
 
 PROGRAM = f"{shlex.quote(sys.executable)} -m dllaudit"
 # A child's peak memory starts at its parent's, so a small process does the measuring.
@@ -137,6 +138,8 @@ def main():
     def is_wanted(name):
         return any(word in name for word in options.words)
 
+    # As pip does on installing. Otherwise a run may spend its time compiling.
+    compileall.compile_dir(ROOT / "dllaudit", quiet=1)
     print(f"Medians of {options.runs} runs, on {os.cpu_count()} cores.")
     print("The peer is llvm-readobj-19 --coff-exports torch_cpu.dll, unless another is named.\n")
     print(f"{'':26}seconds   peer  ratio target    MB  peer target")

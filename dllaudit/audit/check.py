@@ -71,6 +71,9 @@ def check(
     progress: Progress = silent,
 ) -> Audit:
     verdict = check_consumers(build, consumers, assume, progress)
+    if not consumers and not build.modules:
+        message = "no DLL or import library could be read"
+        verdict.findings.append(Finding("nothing-checked", "error", None, message))
     return Audit(
         results=verdict.results,
         findings=[*verdict.findings, *build_findings(build, assume)],

@@ -73,7 +73,8 @@ def library_findings(build: Build, module: Module) -> Iterator[Finding]:
         return
     for library in module.libraries:
         place = Location(library.path)
-        if stale := [o.link_name for o in library.table.offers if not module.target_of(o)]:
+        unsure = (offer for offer in library.table.offers if offer.name not in module.by_name)
+        if stale := [offer.link_name for offer in unsure if not module.target_of(offer)]:
             message = (
                 f"{library.path} is stale: it offers {count_of(len(stale), 'symbol')} "
                 f"that {module.path} does not export"

@@ -66,6 +66,8 @@ for _command in (
 def main() -> None:
     # A run makes few cycles and many small tuples, which the collector would scan again and again.
     gc.disable()
+    # The thread that unpacks a wheel needs the interpreter often, and each time only briefly.
+    sys.setswitchinterval(0.0002)
     try:
         # Paths are expanded where they are read. Here the `*` of a selector would be expanded too.
         app(prog_name="dllaudit", windows_expand_args=False)

@@ -4,12 +4,14 @@ pefile reads the headers. Its table parsers are not used: they stop without an e
 exports, at 512 bytes of a name and at unusual characters.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import accumulate, compress, count, islice
 from operator import le
 from typing import Literal, NamedTuple
 
+from dllaudit import limits
 from dllaudit.errors import FormatError
 from dllaudit.formats.table import Bytes, Strings, check_count, decode_name, machine_name, unpack
 
@@ -75,8 +77,11 @@ class _Reader:
     def __init__(self, data: Bytes) -> None:
         import pefile
 
+        # On failing, pefile closes itself, which is a full garbage collection and nothing else.
+        headers = pefile.PE.__new__(pefile.PE)
+        headers.close = lambda: None
         try:
-            headers = pefile.PE(data=data, fast_load=True)
+            pefile.PE.__init__(headers, data=data, fast_load=True)
         # On damaged headers pefile also raises errors that are not its own.
         except Exception as error:
             cause = str(error).strip("'. ")
@@ -155,26 +160,50 @@ class _Reader:
         indexes = self.array("H", tables[2], named, "the export ordinal table")
         if indexes and max(indexes) >= slots:
             raise FormatError("the export ordinal table points past the export address table")
-        names = [self.string(pointer, "an export's name") for pointer in pointers]
-
-        def symbol(name: str | None, index: int) -> Symbol:
-            address = addresses[index]
-            if start <= address < start + size:
-                target = decode_name(self.string(address, "a forwarder"))
-                return Symbol(name, dll, base + index, "forwarder", target)
-            section = self.section_at(address)
-            kind: Kind = "code" if section and section.executable else "data"
-            return Symbol(name, dll, base + index, kind)
-
-        # Address 0 is a hole in the ordinals, not an export.
-        symbols = [
-            symbol(decode_name(name), index)
-            for name, index in zip(names, indexes, strict=True)
-            if addresses[index]
-        ]
+        names, is_sorted = self.export_names(pointers)
         nameless = sorted(set(range(slots)).difference(indexes))
-        symbols += [symbol(None, index) for index in nameless if addresses[index]]
-        return symbols, all(map(le, names, islice(names, 1, None)))
+        labels: list[str | None] = [*names, *[None] * len(nameless)]
+        slot_of = [*indexes, *nameless]
+        # Address 0 is a hole in the ordinals, not an export.
+        if not all(addresses):
+            is_export = [addresses[slot] for slot in slot_of]
+            labels, slot_of = list(compress(labels, is_export)), list(compress(slot_of, is_export))
+        kinds = self.kinds(addresses, start, start + size)
+        targets = [
+            decode_name(self.string(address, "a forwarder")) if kind == "forwarder" else None
+            for address, kind in zip(addresses, kinds, strict=True)
+        ]
+        # Calling the class itself for each of 60,000 would take as long as all the rest.
+        make = tuple.__new__
+        return [
+            make(Symbol, (label, dll, base + slot, kinds[slot], targets[slot]))
+            for label, slot in zip(labels, slot_of, strict=True)
+        ], is_sorted
+
+    def export_names(self, pointers: tuple[int, ...]) -> tuple[list[str], bool]:
+        """Linkers write them back to back, in which case one split reads them all."""
+        what = "an export's name"
+        if pointers and 0 <= pointers[-1] - pointers[0] <= limits.TABLE_TEXT_BYTES // 4:
+            start, size = self.offset(pointers[0], 1, what), pointers[-1] - pointers[0]
+            if self.offset(pointers[-1], 1, what) == start + size:
+                block = self.data[start : start + size] + self.string(pointers[-1], what)
+                names = block.decode("latin-1").split("\0")
+                sizes = [len(name) + 1 for name in names]
+                is_dense = tuple(accumulate(sizes[:-1], initial=pointers[0])) == pointers
+                if is_dense and block.isascii() and max(sizes) <= limits.NAME_BYTES:
+                    return names, all(map(le, names, islice(names, 1, None)))
+        raw = [self.string(pointer, what) for pointer in pointers]
+        return list(map(decode_name, raw)), all(map(le, raw, islice(raw, 1, None)))
+
+    def kinds(self, addresses: tuple[int, ...], start: int, end: int) -> list[Kind]:
+        """An address inside the export directory is a forwarder's text, whatever its section."""
+        edges = sorted({0, start, end, *(edge for s in self.sections for edge in s[:2])})
+        between: list[Kind] = []
+        for edge in edges:
+            section = self.section_at(edge)
+            kind: Kind = "code" if section and section.executable else "data"
+            between.append("forwarder" if start <= edge < end else kind)
+        return [between[bisect_right(edges, address) - 1] for address in addresses]
 
     def imports(self) -> list[Import]:
         found: list[Import] = []

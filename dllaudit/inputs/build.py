@@ -57,6 +57,8 @@ class Module:
     def exports(self) -> list[Symbol]:
         if self.image is None:
             return list(dict.fromkeys(map(self._as_symbol, self.offers)))
+        if not self.libraries:
+            return self.image.exports
         # Data can lie in an executable section, so the library has the last word on the kind.
         kinds = {offer.name or offer.ordinal: offer.kind for offer in self.offers}
         return [
@@ -93,7 +95,8 @@ class Module:
 
     @cached_property
     def _offered(self) -> set[str | int | None]:
-        return {offer.name or offer.ordinal for offer in self.offers if self.target_of(offer)}
+        named = self.by_name
+        return {o.name or o.ordinal for o in self.offers if o.name in named or self.target_of(o)}
 
     @cached_property
     def ordinal_names(self) -> dict[int | None, str]:
@@ -122,7 +125,7 @@ class Module:
 
     def is_offered(self, symbol: Symbol) -> bool:
         """True as well where there is no import library to say otherwise."""
-        return not self.libraries or not self._offered.isdisjoint({symbol.name, symbol.ordinal})
+        return not self.libraries or symbol.name in self._offered or symbol.ordinal in self._offered
 
     def select(self, selector: Selector, as_loader: bool = False) -> dict[str, Symbol]:
         """The selected symbols, under the names by which they were found."""

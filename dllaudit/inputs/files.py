@@ -23,7 +23,8 @@ IMAGE_SUFFIXES = (".dll", ".pyd", ".exe")
 LIBRARY_SUFFIXES = (".lib", ".a")
 OBJECT_SUFFIXES = (".obj", ".o")
 _ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
-_CHUNK = 8 * limits.MEGABYTE
+_SMALL_FILE = 8 * limits.MEGABYTE
+_CHUNK = limits.MEGABYTE
 
 
 class Archive:
@@ -94,8 +95,8 @@ class File:
         """
         if self.size > limits.UNPACKED_MEMBER_BYTES:
             raise FormatError(f"it has {self.size:,} bytes, more than any DLL or library can")
-        if self.size <= _CHUNK:
-            yield self.read(_CHUNK)
+        if self.size <= _SMALL_FILE:
+            yield self.read(_SMALL_FILE)
         elif self.member is None:
             with self.open() as stream, _mapped(stream) as data:
                 yield data
@@ -121,6 +122,14 @@ class File:
             ) from None
 
     def _chunks(self) -> Iterator[bytes]:
+        from zipfile import ZIP_DEFLATED
+
+        from dllaudit.inputs.inflating import inflated
+
+        if self.member and self.member[1].compress_type == ZIP_DEFLATED:
+            with _unpacking():
+                yield from inflated(self.member[0].opened(), self.member[1])
+            return
         with self.open() as stream:
             while chunk := stream.read(_CHUNK):
                 yield chunk

@@ -22,6 +22,9 @@ _INNERMOST_SCOPE = re.compile(r"\?(?:\?_{0,2}[0-9A-Z]|[^?@]+@)(?:\?\$)?([^?@]+)@
 _SPECIAL = ""
 # After this many scans of a bucket, parsing all of it is the cheaper way on.
 _SCANS_BEFORE_INDEXING = 64
+# Sorting all names into buckets costs as much as several scans of them.
+_QUESTIONS_BEFORE_BUCKETS = 3
+_FEW = 200
 
 
 def containing(names: Iterable[str], fragments: Iterable[str]) -> list[str]:
@@ -71,6 +74,7 @@ class _Buckets:
 class NameIndex:
     def __init__(self, names: Collection[str]) -> None:
         self.names = names
+        self._questions = 0
 
     @cached_property
     def _by_leaf(self) -> _Buckets:
@@ -109,6 +113,11 @@ class NameIndex:
     def named(self, wanted: Signature) -> list[str]:
         """Every form and instantiation of this qualified name."""
         path = bases(wanted.name)
+        self._questions += 1
+        if self._questions <= _QUESTIONS_BEFORE_BUCKETS:
+            candidates = containing(self.names, _identifiers(path))
+            if len(candidates) <= _FEW:
+                return [name for name in candidates if bases(signature_of(name).name) == path]
         keys = {_leaf_key(path)}
         if is_constructor_or_destructor(wanted.name):
             keys.add(_SPECIAL)

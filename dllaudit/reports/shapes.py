@@ -1,12 +1,17 @@
-"""The JSON documents. `schema.json` is generated from these types."""
+"""The JSON documents.
 
+python -m dllaudit.reports.shapes > dllaudit/schema.json
+"""
+
+import json
 from typing import Literal
 
+from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from dllaudit.audit.results import Status
 from dllaudit.inputs.needs import Severity
-from dllaudit.inputs.snapshot import BinaryJson, SymbolJson
+from dllaudit.inputs.snapshot import BinaryJson, SnapshotJson, SymbolJson
 
 
 class PlaceJson(TypedDict):
@@ -183,3 +188,23 @@ class DeclarationJson(TypedDict):
 class HeadersJson(DocumentJson):
     declarations: list[DeclarationJson]
     findings: list[FindingJson]
+
+
+def json_schema() -> str:
+    documents = (
+        AuditJson
+        | FindJson
+        | SnapshotJson
+        | DiffJson
+        | MatrixJson
+        | BudgetJson
+        | ReleaseJson
+        | HeadersJson
+        | RulesJson
+    )
+    head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "dllaudit"}
+    return json.dumps(head | TypeAdapter(documents).json_schema(), indent=1) + "\n"
+
+
+if __name__ == "__main__":
+    print(json_schema(), end="")

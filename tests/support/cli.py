@@ -80,3 +80,15 @@ def manifest(*symbols, path="needs.toml", top="", tail="", **keys):
     """A manifest with one [[require]] table."""
     lines = [f"{key} = {json.dumps(value)}" for key, value in {**keys, "symbols": symbols}.items()]
     return write(path, "\n".join(["schema = 1", top, "[[require]]", *lines, tail]))
+
+
+SAMPLE_HEADERS = SAMPLES / "v2" / "include"
+# A failing run of each command that has the formats of CI systems.
+AUDITS = {
+    "check": ["check", V2, "-m", PLUGIN_MANIFEST, "--headers", SAMPLE_HEADERS],
+    "explain": ["explain", PLUGIN_LOG, V2],
+    "deps": ["deps", PLUGIN, V2],
+    "diff": ["diff", V1, V2],
+    "matrix": ["matrix", V1, V2, "-c", PLUGIN],
+    "release": ["release", V2, "--previous", V1, "-m", PLUGIN_MANIFEST],
+}

@@ -1,0 +1,82 @@
+"""Each reader as a function of bytes, with inputs to start from."""
+
+import io
+
+from dllaudit.formats import archive
+from dllaudit.formats.coff_object import read_object
+from dllaudit.formats.header.declarations import Header
+from dllaudit.formats.import_library import read_import_tables
+from dllaudit.formats.link_log import read_log
+from dllaudit.formats.module_definition import read_module_definition
+from dllaudit.formats.pe_image import read_image
+from dllaudit.inputs.consumers import needs_in_log
+from dllaudit.manifest.read import parse_manifest
+from dllaudit.names.contrast import contrast
+from dllaudit.names.difference import compare_names
+from dllaudit.names.index import NameIndex
+from dllaudit.names.selector import SelectorParser, exact_selector
+from tests.support import forge
+from tests.support.cli import IPEX, LOGS, PLUGIN, PLUGIN_OBJECT, SAMPLE_HEADERS, V1
+
+NAME = "?scaled@geo@@YA?AVBox@1@AEBV21@H@Z"
+
+
+def text(data):
+    return data.decode("utf-8", "replace")
+
+
+def read_archive(data):
+    archive.read_index(io.BytesIO(data), len(data))
+    read_import_tables(data)
+
+
+def read_name(data):
+    compare_names(NAME, text(data))
+    contrast(exact_selector(NAME), text(data))
+
+
+def read_header(data):
+    header = Header(text(data), {"API"}, lambda name: None)
+    return [*header.declarations(), *header.instantiations()]
+
+
+READERS = {
+    "pe": lambda data: read_image(data, "a.dll"),
+    "archive": read_archive,
+    "object": lambda data: read_object(data).contents(b".text"),
+    "log": lambda data: needs_in_log(read_log(text(data)), "a.log"),
+    "header": read_header,
+    "name": read_name,
+    "selector": lambda data: NameIndex([NAME]).select(SelectorParser().parse(text(data))),
+    "definition": lambda data: read_module_definition(text(data)),
+    "manifest": lambda data: parse_manifest(text(data), "m.toml"),
+}
+SEEDS = {
+    "pe": [
+        (V1 / "geo_core.dll").read_bytes(),
+        PLUGIN.read_bytes(),
+        forge.dll([("f", "b.g"), (None, None)], {"a.dll": [1]}, {"b.dll": ["g"]}, "x86"),
+    ],
+    "archive": [(V1 / "geo_io.lib").read_bytes(), forge.lib("a.dll", ["f", ("g", 2)])],
+    "object": [PLUGIN_OBJECT.read_bytes()],
+    "log": [path.read_bytes() for path in sorted(LOGS.iterdir())],
+    "header": [
+        (SAMPLE_HEADERS / "geo/shapes.h").read_bytes(),
+        b"#define M(a, ...) int a##b(__VA_ARGS__);\ntemplate <class T> struct API S : B<T> {\n"
+        b"M(x, int) friend S operator+(S, S); operator T*() const; S() : a{1} {} };\n"
+        b"#if A\nextern template class S<int>;\n#else\nextern int (*p)(int), q[2];\n#endif",
+    ],
+    "name": [
+        NAME.encode(),
+        b"??0?$V@H@a@@QEAA@P6AXH@Z@Z",
+        b"??_7A@@6BB@@@",
+        b"_ZN1a1fIiEEvT_",
+        b"_f@8",
+    ],
+    "selector": [
+        b"API const a::B<int, 3>* c::operator<<(void (*f)(int), int x = 1) const;",
+        b"geo::*",
+    ],
+    "definition": [b'LIBRARY "a b"\nEXPORTS\n f=g @1 NONAME\n v DATA ; x\n'],
+    "manifest": [IPEX.read_bytes()],
+}

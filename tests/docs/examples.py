@@ -1,0 +1,28 @@
+"""The examples in the docs. As a program, it writes their output again."""
+
+import re
+import shlex
+from contextlib import chdir
+
+from tests.support.cli import ROOT, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SESSION = re.compile(r"```console\n\$ dllaudit (.*)\n((?s:.*?))```")
+
+
+def blocks(language):
+    texts = (page.read_text("utf-8") for page in PAGES)
+    return [found for text in texts for found in re.findall(f"(?s)```{language}\n(.*?)```", text)]
+
+
+def output_of(command):
+    with chdir(ROOT):
+        done = run(*shlex.split(command))
+    return "".join(f"{line.rstrip()}\n" for line in (done.out + done.err).splitlines())
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        text = page.read_text("utf-8")
+        text = SESSION.sub(lambda s: f"```console\n$ dllaudit {s[1]}\n{output_of(s[1])}```", text)
+        page.write_text(text, "utf-8", newline="\n")

@@ -1,0 +1,97 @@
+import re
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+from dllaudit.cli.main import app
+from tests.docs.examples import PAGES, SESSION, blocks, output_of
+from tests.support.cli import PLUGIN_MANIFEST, ROOT, SAMPLES, V1, run, write
+from tests.support.toolchain import tool
+
+SESSIONS = dict(found for page in PAGES for found in SESSION.findall(page.read_text("utf-8")))
+
+
+@pytest.mark.parametrize("command", SESSIONS)
+def test_output_is_real(command):
+    def words(text):
+        """Windows joins paths with a backslash."""
+        return text.replace("\\", "/").split()
+
+    assert words(output_of(command)) == words(SESSIONS[command])
+
+
+def test_readme_names_every_command():
+    readme = PAGES[0].read_text("utf-8")
+    assert [c for c in app.registered_commands if f"`{c.callback.__name__}`" not in readme] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_manifest(here):
+    (text,) = blocks("toml")
+    assert run("check", V1, "-m", write("m.toml", text)).out.startswith("PASS")
+
+
+def test_python(monkeypatch):
+    (code,) = blocks("python")
+    monkeypatch.chdir(ROOT)
+    names = {}
+    exec(code, names)
+    assert names["page"].startswith("<!doctype html>")
+
+
+def test_visual_studio_step(here):
+    (project,) = blocks("xml")
+    command = ElementTree.fromstring(project).findtext("*/Command")
+    shutil.copytree(SAMPLES / "v2" / "bin", "out")
+    write("manifests/m.toml", PLUGIN_MANIFEST.read_bytes())
+    words = command.replace("$(OutDir)", "out/").replace("$(SolutionDir)", "").replace('"', "")
+    assert run(*words.split()[1:]).out.count(": error DLLAUDIT_") == 3
+
+
+@pytest.mark.toolchain
+def test_pipelines(here):
+    github, gitlab = blocks("yaml")
+    assert tool("actionlint", write("workflow.yml", github)).stdout == ""
+    tool("check-jsonschema", "--builtin-schema", "vendor.gitlab-ci", write("gitlab.yml", gitlab))
+
+
+PROJECT = """
+cmake_minimum_required(VERSION 3.21)
+project(geo CXX)
+include_directories(include)
+add_library(geo_core SHARED src/core.cpp)
+add_library(geo_io SHARED src/io.cpp)
+target_compile_definitions(geo_core PRIVATE GEO_BUILDING_CORE)
+target_compile_definitions(geo_io PRIVATE GEO_BUILDING_IO)
+target_link_libraries(geo_io PRIVATE geo_core)
+"""
+WITHOUT_SDK = {
+    "SYSTEM_NAME": "Windows",
+    "BUILD_TYPE": "Release",
+    "CXX_COMPILER": "clang-cl-19",
+    "LINKER": shutil.which("lld-link-19"),
+    "RC_COMPILER": "llvm-rc-19",
+    "CXX_COMPILER_WORKS": "ON",
+    "CXX_FLAGS": "/GS- /Zl /GR-",
+    "CXX_STANDARD_LIBRARIES": "",
+    "SHARED_LINKER_FLAGS": "/noentry /nodefaultlib /manifest:no",
+}
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize(("version", "errors"), [("v1", 0), ("v2", 3)])
+def test_cmake_step(here, version, errors):
+    shutil.copytree(SAMPLES / version, "my project")
+    write("my project/CMakeLists.txt", PROJECT + blocks("cmake")[0])
+    write("my project/manifests/plugin.toml", PLUGIN_MANIFEST.read_bytes())
+    settings = [f"-DCMAKE_{name}={value}" for name, value in WITHOUT_SDK.items()]
+    tool("cmake", "-S", "my project", "-B", "build", "-G", "Ninja", *settings)
+    done = tool("cmake", "--build", "build", check=False)
+    assert (bool(done.returncode), done.stdout.count("error DLLAUDIT_")) == (bool(errors), errors)
+    assert "Checked 8 symbols" in done.stdout

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tests.support import forge
-from tests.support.cli import PLUGIN, PLUGIN_MANIFEST, V1, V2, manifest, run, run_json, write
+from tests.support.cli import PLUGIN, PLUGIN_MANIFEST, ROOT, V1, V2, manifest, run, run_json, write
 from tests.support.forge import CODE, DATA
 
 
@@ -111,3 +111,9 @@ def test_snapshot_gives_the_results_of_its_build(here, snapshot, build):
     done = run_json("diff", build, snapshot)
     assert (done.code, done.json["causes"]) == (0, [])
     assert not any(dll["added"] or dll["removed"] for dll in done.json["dlls"])
+
+
+def test_snapshot_of_a_released_format_still_opens():
+    snapshot = ROOT / "tests" / "data" / "snapshot-schema-1.json"
+    assert run_json("check", snapshot, "-c", PLUGIN).statuses == ["ok"] * 9
+    assert run("diff", snapshot, V1).code == run("diff", V1, snapshot).code == 0

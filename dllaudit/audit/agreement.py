@@ -14,8 +14,8 @@ from dllaudit.names.signature import bases
 
 def new_dependencies(build: Build, previous: Build, assume: Sequence[str]) -> Iterator[Finding]:
     """One that is assumed or only delay-loaded is still news, and a warning."""
-    known = _outside(previous)
-    for key, uses in sorted(_outside(build).items()):
+    known = _outside(previous, previous)
+    for key, uses in sorted(_outside(build, previous).items()):
         if key not in known:
             dll = uses[0][1]
             is_soft = is_assumed(dll, assume) or all(delayed for _, _, delayed in uses)
@@ -25,24 +25,29 @@ def new_dependencies(build: Build, previous: Build, assume: Sequence[str]) -> It
             yield Finding("new-dependency", severity, dll, message, (), Location(uses[0][0].path))
 
 
-def _outside(build: Build) -> dict[str, list[tuple[Module, str, bool]]]:
+def _outside(build: Build, previous: Build) -> dict[str, list[tuple[Module, str, bool]]]:
+    """A DLL that used to ship counts even if Windows has one of its name."""
     outside: dict[str, list[tuple[Module, str, bool]]] = {}
     for module in build.modules:
         for dll, delayed in dict.fromkeys((entry.dll, entry.delayed) for entry in module.imports):
-            if not is_system_dll(dll) and not any(copy.image for copy in build.named(dll)):
+            is_given = is_system_dll(dll) and not previous.named(dll)
+            if not is_given and not any(copy.image for copy in build.named(dll)):
                 outside.setdefault(lasting_name(dll), []).append((module, dll, delayed))
     return outside
 
 
 def disagreements(first: Build, other: Build, assume: Sequence[str]) -> Iterator[Finding]:
     for one, two in counterparts(first, other):
+        # Among DLLs, an import library does not stand in for one.
+        if first.has_images and other.has_images:
+            one, two = (module if module and module.image else None for module in (one, two))
         if one and two:
             yield from _differing(one, two)
-        elif (alone := one or two) and alone.exports and not is_assumed(alone.name, assume):
-            lacking = other if one else first
-            message = f"{alone.path} has no counterpart in {lacking.label}"
+        elif (alone := one or two) and alone.exports:
+            message = f"{alone.path} has no counterpart in {(other if one else first).label}"
+            severity: Severity = "warning" if is_assumed(alone.name, assume) else "error"
             yield Finding(
-                "artifacts-differ", "error", alone.name, message, (), Location(alone.path)
+                "artifacts-differ", severity, alone.name, message, (), Location(alone.path)
             )
 
 

@@ -12,7 +12,12 @@ from dllaudit.formats.pe_image import Symbol
 from dllaudit.inputs.build import Build, Module
 from dllaudit.inputs.needs import Consumer
 from dllaudit.names.linker_name import signature_of
-from dllaudit.names.signature import Signature, bases, is_constructor_or_destructor, spell
+from dllaudit.names.signature import (
+    Signature,
+    bases,
+    is_constructor_or_destructor,
+    is_copy_constructor,
+)
 from dllaudit.progress import Progress, silent
 
 # Libraries that projects commonly bundle, by their outermost namespace.
@@ -131,6 +136,4 @@ def _special_member(signature: Signature) -> str | None:
         return "destructors"
     if not signature.parameters:
         return "default constructors"
-    owner = spell(signature.scope)
-    is_copy = signature.parameters in ((f"const {owner}&",), (f"{owner}&",), (f"{owner}&&",))
-    return "copy and move constructors" if is_copy else None
+    return "copy and move constructors" if is_copy_constructor(signature) else None

@@ -7,6 +7,7 @@ from dllaudit.audit.matcher import Matcher
 from dllaudit.errors import InputError
 from dllaudit.inputs.build import Build
 from dllaudit.inputs.needs import Consumer, Need
+from dllaudit.inputs.runtime import is_python_symbol
 from dllaudit.inputs.system import is_assumed
 from dllaudit.names.selector import Selector
 
@@ -32,9 +33,13 @@ def capture(consumers: list[Consumer], provider: Build | None, assume: list[str]
         for need in consumer.needs:
             if need.dll is None:
                 origin = foreign.origin(need) if consumer.is_unlinked else None
-                if origin is None or (origin == "windows" and not provider):
+                if origin is None or (
+                    origin == "guessed"
+                    and not provider
+                    and not is_python_symbol(need.selector.text)
+                ):
                     found.needs += _resolved(need, matcher)
-                elif origin == "windows":
+                elif origin == "guessed":
                     found.left_out.add(need.selector.text)
             elif matcher.build.named(need.dll):
                 found.needs.append(need)

@@ -51,8 +51,8 @@ class DllChanges:
 
 
 def counterparts(old: Build, new: Build) -> list[tuple[Module | None, Module | None]]:
-    """Two single DLLs are compared whatever their names."""
-    if len(old.modules) == len(new.modules) == 1 and not old.unreadable + new.unreadable:
+    """Two DLLs that were named directly are compared whatever their names."""
+    if old.is_one_file and new.is_one_file and len(old.modules) == len(new.modules) == 1:
         return [(old.modules[0], new.modules[0])]
     free = defaultdict(list)
     for module in new.modules:
@@ -111,7 +111,7 @@ def _compare(old: Module, new: Module, in_use: set[int], diagnosis: Diagnosis) -
         symbol
         for ordinal, name in old.ordinal_names.items()
         if (symbol := old.by_ordinal.get(ordinal or 0)) and symbol.name is None
-        if ordinal in new.by_ordinal and _meaning(new, ordinal or 0) not in (None, name)
+        if ordinal in new.by_ordinal and new.meaning_of(ordinal or 0) not in (None, name)
     ]
     removed = [symbol for symbol in gone + replaced if symbol not in olds]
     return DllChanges(old, new, removed, [s for s in fresh if s not in news], changed)
@@ -147,15 +147,10 @@ def _changed_kinds(old: Module, new: Module) -> Iterator[Change]:
             yield Change(before, after, "type-changed", summaries[before.kind, after.kind])
 
 
-def _meaning(module: Module, ordinal: int) -> str | None:
-    symbol = module.by_ordinal.get(ordinal)
-    return (symbol.name if symbol else None) or module.ordinal_names.get(ordinal)
-
-
 def _shifted_ordinals(old: Module, new: Module, in_use: set[int]) -> Iterator[Change]:
     """The linker numbers exports afresh in every build, which matters only to who imports one."""
     for ordinal in sorted(in_use.union(filter(None, old.ordinal_names))):
-        name = _meaning(old, ordinal)
+        name = old.meaning_of(ordinal)
         after = new.by_link_name.get(name) if name else None
         if after and after.ordinal not in (None, ordinal) and ordinal in old.by_ordinal:
             summary = "an ordinal that is in use has shifted"

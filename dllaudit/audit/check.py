@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from dllaudit.audit.foreign import ForeignNames
 from dllaudit.audit.health import build_findings
+from dllaudit.audit.history import against_history
 from dllaudit.audit.matcher import Matcher
 from dllaudit.audit.policy import Waivers, ban_findings, budget_findings
 from dllaudit.audit.results import (
@@ -20,7 +21,7 @@ from dllaudit.audit.results import (
 )
 from dllaudit.inputs.build import Build
 from dllaudit.inputs.needs import Consumer, Location
-from dllaudit.inputs.system import is_system_dll
+from dllaudit.inputs.system import is_assumed, is_system_dll
 from dllaudit.progress import Progress, silent
 
 
@@ -28,34 +29,53 @@ class Checker:
     """Holds one build against consumers, one at a time."""
 
     def __init__(
-        self, build: Build, waivers: Waivers, assume: Sequence[str], progress: Progress
+        self,
+        build: Build,
+        waivers: Waivers,
+        assume: Sequence[str],
+        progress: Progress,
+        previous: Build | None = None,
     ) -> None:
+        self.previous = previous
         self.build = build
         self.waivers = waivers
         self.progress = progress
         self.matcher = Matcher(build, assume)
-        self.foreign = ForeignNames(self.matcher)
+        self.foreign = ForeignNames(self.matcher, *([Matcher(previous)] if previous else []))
 
     def verdict(self, consumer: Consumer) -> Verdict:
         results: list[Result] = []
         assumed: set[str] = set()
-        windows: list[str] = []
+        passed_over: list[str] = []
         for position, need in enumerate(consumer.needs):
             self.progress(f"Checking {consumer.name}", position, len(consumer.needs))
             if need.at_load and need.dll and _is_satisfied_outside(self.build, consumer, need.dll):
                 assumed.update([need.dll] if is_system_dll(need.dll) else [])
             elif consumer.is_unlinked and (origin := self.foreign.origin(need)):
-                windows += [need.selector.text] * (origin == "windows")
+                passed_over += [need.selector.text] * (origin == "guessed")
             else:
-                results.append(self.waivers.apply(consumer, self.matcher.match(need)))
+                result = self.matcher.match(need)
+                if self.previous:
+                    result = against_history(result, self.previous, self.build)
+                results.append(self.waivers.apply(consumer, result))
         assumed |= {result.dll for result in results if result.assumed and result.dll}
-        unseen = [f"C names that look like those of Windows: {listing(windows, 30)}"]
         return Verdict(
             results=results,
-            findings=list(_consumer_findings(consumer, results)),
+            findings=[*_consumer_findings(consumer, results), *self._without_dll(results)],
             assumed=sorted_dlls(assumed),
-            unseen=unseen if windows else [],
+            passed_over=passed_over,
         )
+
+    def _without_dll(self, results: list[Result]) -> Iterator[Finding]:
+        """Among DLLs, an import library alone is more likely a leftover than a stand-in."""
+        used = dict.fromkeys(r.dll for r in results if r.status == "ok" and r.dll)
+        for dll in used if self.build.has_images else ():
+            copies = self.build.named(dll)
+            if not any(copy.image for copy in copies) and not is_assumed(dll, self.matcher.assume):
+                message = f"{dll} is not among the inputs, only its import library {copies[0].path}"
+                yield Finding(
+                    "dll-not-found", "warning", dll, message, (), Location(copies[0].path)
+                )
 
     def verdict_with_policy(self, consumer: Consumer) -> Verdict:
         verdict = self.verdict(consumer)
@@ -79,6 +99,7 @@ def check(
         findings=[*verdict.findings, *build_findings(build, assume)],
         assumed=verdict.assumed,
         unseen=verdict.unseen,
+        passed_over=verdict.passed_over,
         command="check",
         build=build,
         scope=_scope(build, consumers, verdict.results),
@@ -86,10 +107,14 @@ def check(
 
 
 def check_consumers(
-    build: Build, consumers: list[Consumer], assume: Sequence[str], progress: Progress
+    build: Build,
+    consumers: list[Consumer],
+    assume: Sequence[str],
+    progress: Progress,
+    previous: Build | None = None,
 ) -> Verdict:
     """All that concerns the consumers, and nothing about the build by itself."""
-    checker = Checker(build, Waivers(consumers), assume, progress)
+    checker = Checker(build, Waivers(consumers), assume, progress, previous)
     verdict = combined([checker.verdict_with_policy(consumer) for consumer in consumers])
     findings = [*verdict.findings, *checker.waivers.findings()]
     if consumers and not any(consumer.asks_anything for consumer in consumers):

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 
-from dllaudit.audit.forwarders import follow, provider
+from dllaudit.audit.forwarders import follow, providers
 from dllaudit.audit.health import table_findings, unreadable_findings
 from dllaudit.audit.matcher import Matcher
 from dllaudit.audit.results import Audit, Finding, Result, count_of, listing, sorted_dlls
@@ -90,24 +90,26 @@ class _Loader:
             for entry in module.imports:
                 by_dll[entry.dll.lower(), entry.delayed].append(entry)
             for (_, is_delayed), entries in by_dll.items():
-                loaded = self._bind(module, entries, "warning" if is_delayed else severity)
+                loaded = self._bind(module, entries, severity)
                 (delayed if is_delayed else queue).extend((found, module) for found in loaded)
         return delayed
 
     def _bind(self, importer: Module, entries: list[Import], severity: Severity) -> list[Module]:
         dll = entries[0].dll
-        found = provider(self.build, importer, dll)
+        copies = providers(self.build, importer, dll)
+        found = copies[0] if copies else None
         fits = found is not None and machines_agree(found.machine, importer.machine)
         is_beside = found is not None and folders_of(found.path) == folders_of(importer.path)
         if not fits and not is_beside and is_assumed(dll, self.assume):
             self.assumed.add(dll)
         elif found is None:
-            self.absent[dll.lower()].append((importer, dll, severity))
+            is_optional = entries[0].delayed
+            self.absent[dll.lower()].append((importer, dll, "warning" if is_optional else severity))
         elif not fits:
             problem = f"{found.path} is for {found.machine}, not {importer.machine}"
             self._report("wrong-machine", severity, importer, dll, f"{problem} (WinError 193)")
         else:
-            return self._resolve(importer, found, entries, severity)
+            return [m for copy in copies for m in self._resolve(importer, copy, entries, severity)]
         return []
 
     def _resolve(
@@ -141,8 +143,10 @@ class _Loader:
                 if trail.end == "no-dll":
                     self.absent[trail.dll.lower()].append((importer, trail.dll, severity))
                 if trail.fault:
-                    problem = f"{entry.label} in {module.name} {trail.fault} (WinError 127)"
-                    self._report("broken-forwarder", severity, importer, module.name, problem)
+                    is_misfit = trail.end == "wrong-machine"
+                    rule, code = ("wrong-machine", 193) if is_misfit else ("broken-forwarder", 127)
+                    problem = f"`{entry.label}` in {module.name} {trail.fault} (WinError {code})"
+                    self._report(rule, severity, importer, module.name, problem)
         self.results += failing
         if lacking := sum(r.status == "moved" or not r.matches for r in failing):
             problem = f"{module.path} lacks {count_of(lacking, 'import')} of {importer.name}"

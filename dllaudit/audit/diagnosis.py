@@ -11,13 +11,13 @@ from dllaudit.inputs.build import Build, Module
 from dllaudit.inputs.files import base_name
 from dllaudit.inputs.needs import Need
 from dllaudit.names.demangle import demangle
-from dllaudit.names.difference import Difference, compare, compare_names, compare_texts
+from dllaudit.names.difference import Difference, compare, compare_names, compare_texts, outline
 from dllaudit.names.index import Bases
 from dllaudit.names.linker_name import signature_of
 from dllaudit.names.selector import Selector
 from dllaudit.names.signature import Component, Signature, bases, spell
 
-_MOST_CANDIDATES = 5
+_MOST_CANDIDATES = _ARGUMENTS_SHOWN = 5
 # Looking for a misspelling compares against every name, so only the first failures get it.
 _SPELLING_SEARCHES = 100
 _SIMILAR_ENOUGH = 85
@@ -57,6 +57,7 @@ class Diagnosis:
     def __init__(self, build: Build) -> None:
         self.build = build
         self.spelling_searches = 0
+        self.family = cache(kinship.Family)
         self.first_in_scope = cache(self._first_in_scope)
 
     def explain(self, need: Need, searched: list[Module], others: list[Module]) -> Result:
@@ -78,22 +79,19 @@ class Diagnosis:
     def _in_other_form(
         self, need: Need, wanted: Signature, modules: list[Module], dll: str | None
     ) -> Result | None:
-        owners = {
-            name: module
-            for module in reversed(modules)
-            for name in kinship.other_forms(wanted, module.index)
-            if module.is_exported(module.by_link_name[name]) and name != need.selector.linker_name
-        }
-        if not owners:
-            return None
-        forms = [
-            name
-            for name in owners
-            if len(wanted.name) != len((export := signature_of(name)).name)
-            or kinship.is_same_instantiation(wanted, export)
-        ]
+        # All needs of one qualified name have the same relatives, of which there may be thousands.
+        stem = Signature(
+            tuple(map(Component, bases(wanted.name))),
+            access=wanted.access and "public",
+            convention=wanted.convention and "__cdecl",
+            language=wanted.language,
+        )
+        family = self.family(stem, tuple(modules))
+        owners = family.owners
+        forms = [name for name in family.forms_of(wanted) if name != need.selector.linker_name]
         if not forms:
-            return _not_instantiated(need, wanted, dll, owners)
+            is_alone = owners.keys() <= {need.selector.linker_name}
+            return None if is_alone else _not_instantiated(need, wanted, dll, family)
         ranked = kinship.by_likeness(wanted, forms)
         candidates = _symbols(ranked, owners)
         owner = owners[ranked[0]]
@@ -191,20 +189,25 @@ def _symbols(ranked: list[str], owners: dict[str, Module]) -> tuple[Symbol, ...]
 
 
 def _not_instantiated(
-    need: Need, wanted: Signature, dll: str | None, owners: dict[str, Module]
+    need: Need, wanted: Signature, dll: str | None, family: kinship.Family
 ) -> Result:
-    def arguments(signature: Signature) -> str:
-        return "".join(component.arguments for component in signature.name)
-
-    ranked = kinship.by_likeness(wanted, owners)
-    exported = {arguments(signature_of(name)): name for name in reversed(ranked)}
+    exported = family.by_arguments
+    ranked = [
+        exported[text] for text in kinship.nearest_texts(outline(wanted)[0], family.arguments)
+    ]
     summary = f"`{'::'.join(bases(wanted.name))}` is exported for other template arguments only"
-    detail = f"exported for {listing([f'`{text}`' for text in sorted(exported)], 6)}"
+    shown = [f"`{text}`" for text in family.arguments[:_ARGUMENTS_SHOWN]]
+    rest = len(exported) - len(shown)
+    detail = (
+        f"exported for {listing(shown + [f'{rest:,} more'] * bool(rest), _ARGUMENTS_SHOWN + 1)}"
+    )
     remedy = ""
-    widened = re.sub(r"\blong\b", "int64_t", arguments(wanted).replace("unsigned long", "uint64_t"))
+    widened = re.sub(
+        r"\blong\b", "int64_t", outline(wanted)[0].replace("unsigned long", "uint64_t")
+    )
     if widened in exported:
         detail = f"`{widened}` is exported (`__int64` to MSVC), and `long` has 32 bits on Windows"
         remedy = "Write `int64_t` in place of `long` in the consumer."
         ranked.insert(0, exported[widened])
-    candidates = _symbols(ranked, owners)
+    candidates = _symbols(ranked, family.owners)
     return Result(need, "missing", dll, "not-instantiated", summary, detail, remedy, (), candidates)

@@ -1,20 +1,19 @@
 """`diff`: what changed between two builds, and whom does it break?"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dllaudit.audit.changes import Change, DllChanges, compare_builds
 from dllaudit.audit.check import check_consumers
 from dllaudit.audit.health import unreadable_findings
+from dllaudit.audit.history import changed_binaries, new_faults
 from dllaudit.audit.matcher import Matcher
-from dllaudit.audit.policy import Waivers
-from dllaudit.audit.results import BROKEN, Finding, Result, Verdict
+from dllaudit.audit.results import BROKEN, Result, Verdict
 from dllaudit.formats.pe_image import Symbol
-from dllaudit.formats.table import machines_agree
 from dllaudit.inputs.build import Build
-from dllaudit.inputs.needs import Consumer, Location, Severity
+from dllaudit.inputs.needs import Consumer, Severity
 from dllaudit.progress import Progress, silent
 
 
@@ -53,37 +52,38 @@ def diff(
     progress: Progress = silent,
 ) -> Diff:
     dlls = compare_builds(old, new, _ordinals_in_use(old, consumers), progress)
-    verdict = check_consumers(new, consumers, assume, progress)
-    users = {consumer.name: consumer for consumer in consumers if consumer.uses_symbols}
-    before, waivers = Matcher(old), Waivers(consumers)
-    changes = {change.old: change for dll in dlls for change in dll.changed}
+    verdict = check_consumers(new, consumers, assume, progress, old)
+    users = [consumer.name for consumer in consumers if consumer.uses_symbols]
+    before = Matcher(old)
     results, used = [], set()
     for result in verdict.results:
         had = before.exports_for(result.need)
         used.update(had)
-        if result.status in BROKEN and not had and old.named(result.need.dll):
-            result = _as_broken_before(result)
-        elif result.status == "ok" and (change := _unseen_by_check(result, had, changes)):
-            changed = Result(result.need, "changed", result.dll, change.cause, change.summary)
-            changed = replace(changed, detail=_describe_ordinal(change))
-            result = waivers.apply(users[result.consumer], changed)
-        results.append(result)
+        is_old_news = result.status in BROKEN and not had and old.named(result.need.dll)
+        results.append(_as_broken_before(result) if is_old_news else result)
     severity: Severity = "warning" if users else "error"
+    used_dlls = {symbol.dll for symbol in used}
+
+    def is_used(dll: DllChanges) -> bool:
+        return not users or (dll.old is not None and dll.old.name in used_dlls)
+
     return Diff(
         results=results,
         findings=[
-            # What a waiver covers is not all known to the check.
-            *(finding for finding in verdict.findings if finding.rule != "waiver-unused"),
+            *verdict.findings,
             *unreadable_findings(old, "error"),
             *unreadable_findings(new, severity),
-            *_changed_machines(dlls, severity),
+            *changed_binaries([dll for dll in dlls if is_used(dll)], new, "error"),
+            *changed_binaries([dll for dll in dlls if not is_used(dll)], new, "warning"),
+            *new_faults(old, new, assume),
         ],
         assumed=verdict.assumed,
         unseen=verdict.unseen,
+        passed_over=verdict.passed_over,
         old=old,
         new=new,
         dlls=dlls,
-        consumers=list(users),
+        consumers=users,
         used=used,
     )
 
@@ -102,35 +102,3 @@ def _ordinals_in_use(old: Build, consumers: list[Consumer]) -> dict[str, set[int
 def _as_broken_before(result: Result) -> Result:
     summary = f"{result.summary}; the old build lacked it too"
     return replace(result, need=result.need._replace(severity="warning"), summary=summary)
-
-
-def _unseen_by_check(
-    result: Result, had: list[Symbol], changes: dict[Symbol, Change]
-) -> Change | None:
-    """The name or ordinal is still there, and no longer stands for the same thing."""
-    by_ordinal = result.need.selector.ordinal is not None
-    for change in filter(None, map(changes.get, had)):
-        is_same_name = change.old.name == change.new.name and change.cause != "ordinal-shifted"
-        is_renumbered = change.old.ordinal != change.new.ordinal
-        if is_same_name or (by_ordinal and (is_renumbered or change.old.name != change.new.name)):
-            return change
-    if by_ordinal and had and had[0].name and result.matches[0].name not in (None, had[0].name):
-        return Change(had[0], result.matches[0], "ordinal-shifted", "an ordinal was given anew")
-    return None
-
-
-def _describe_ordinal(change: Change) -> str:
-    if change.cause != "ordinal-shifted":
-        return ""
-    if change.old.ordinal == change.new.ordinal:
-        return f"it was `{change.old.label}`, and is `{change.new.label}`"
-    return f"`{change.old.label}` now has the ordinal {change.new.ordinal}"
-
-
-def _changed_machines(dlls: list[DllChanges], severity: Severity) -> Iterator[Finding]:
-    for dll in dlls:
-        if dll.old and dll.new and not machines_agree(dll.old.machine, dll.new.machine):
-            message = f"{dll.new.name} was for {dll.old.machine}, and is for {dll.new.machine}"
-            yield Finding(
-                "wrong-machine", severity, dll.new.name, message, (), Location(dll.new.path)
-            )

@@ -11,14 +11,15 @@ from dllaudit.inputs.build import Build
 from dllaudit.inputs.consumers import needs_in_log, selector_of
 from dllaudit.inputs.files import base_name
 from dllaudit.inputs.needs import Location
-from dllaudit.inputs.runtime import is_runtime_symbol
+from dllaudit.inputs.runtime import is_python_symbol, is_runtime_symbol
 
 
 def require_failures(failures: list[Failure], path: str) -> None:
     if not failures:
         raise InputError(
             f"{path}: no link or load failure found in it. For WinError 126, 127 or 193, "
-            "whose messages name no symbol, run `dllaudit deps`"
+            "whose messages name no symbol, run `dllaudit deps`. If the linker cannot open a "
+            ".lib, see whether its DLL exports anything: one that does not gets no .lib"
         )
 
 
@@ -37,7 +38,7 @@ def _with_other_origins(result: Result) -> Result:
     """A log holds every unresolved symbol, not only those that this library owes."""
     if result.status != "missing" or result.cause or result.remedy:
         return result
-    if is_runtime_symbol(result.symbol):
+    if is_runtime_symbol(result.symbol) or is_python_symbol(result.symbol):
         summary = "not exported, and it looks like a symbol of the C or C++ runtime, or of Python"
         remedy = "Link that library, and use one toolset and one /MD or /MT setting throughout."
         return replace(result, summary=summary, remedy=remedy)
@@ -65,6 +66,9 @@ def _finding(failure: Failure, path: str, build: Build) -> Finding:
         return Finding("dll-not-found", "error", failure.subject, message, (), place)
     selector = selector_of(failure)
     name = selector.wanted.qualified_name if selector.wanted else failure.subject
-    message = f"`{name}` is defined in more than one object (LNK2005)"
     symbols = (selector.linker_name,) if selector.linker_name else ()
+    if failure.kind == "undefined-export":
+        message = f"the DLL being linked is to export `{name}`, and none of its objects defines it"
+        return Finding("undefined-export", "error", None, message, symbols, place)
+    message = f"`{name}` is defined in more than one object (LNK2005)"
     return Finding("duplicate-definition", "error", None, message, symbols, place)

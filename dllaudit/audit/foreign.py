@@ -9,7 +9,7 @@ from functools import cached_property
 
 from dllaudit.audit.matcher import Matcher
 from dllaudit.inputs.needs import Need
-from dllaudit.inputs.runtime import is_runtime_symbol
+from dllaudit.inputs.runtime import is_python_symbol, is_runtime_symbol
 
 _WINDOWS_STYLE = re.compile(
     r"(?:[A-Z][A-Za-z0-9]*[a-z][A-Za-z0-9]*|(?:lstr|wsprintf|time[A-Z])[A-Za-z]*"
@@ -19,25 +19,29 @@ _FIRST_WORD = re.compile(r"[A-Z]*[a-z0-9]*")
 
 
 class ForeignNames:
-    def __init__(self, matcher: Matcher) -> None:
-        self.matcher = matcher
+    def __init__(self, *matchers: Matcher) -> None:
+        """For the build, and for any earlier one: what that exported is no foreign name."""
+        self.matchers = matchers
 
     @cached_property
     def _prefixes(self) -> set[str]:
-        names = (name for module in self.matcher.build.modules for name in module.by_name)
+        modules = (module for matcher in self.matchers for module in matcher.build.modules)
+        names = (name for module in modules for name in module.by_name)
         return {_first_word(name) for name in names if not name.startswith("?")}
 
     def origin(self, need: Need) -> str | None:
-        """`runtime` or `windows`, or None if the build should have the symbol."""
+        """`runtime` or `guessed`, or None if the build should have the symbol."""
         name = need.selector.text
         plain = name.removeprefix("_") if need.machine == "x86" and name[:2] != "_Z" else name
         if is_runtime_symbol(plain) or is_runtime_symbol(name):
             origin = "runtime"
-        elif _WINDOWS_STYLE.fullmatch(plain) and _first_word(plain) not in self._prefixes:
-            origin = "windows"
+        elif is_python_symbol(plain) or (
+            _WINDOWS_STYLE.fullmatch(plain) and _first_word(plain) not in self._prefixes
+        ):
+            origin = "guessed"
         else:
             return None
-        return None if self.matcher.exports_for(need) else origin
+        return None if any(matcher.exports_for(need) for matcher in self.matchers) else origin
 
 
 def _first_word(name: str) -> str:

@@ -11,7 +11,7 @@ from dllaudit.names.selector import exact_selector
 
 
 class Trail(NamedTuple):
-    end: Literal["found", "assumed", "no-dll", "no-symbol", "cycle"]
+    end: Literal["found", "assumed", "no-dll", "no-symbol", "cycle", "wrong-machine"]
     # Each forwarder's text, in order.
     steps: list[str]
     # The DLLs that get loaded on the way.
@@ -25,6 +25,7 @@ class Trail(NamedTuple):
         return {
             "no-dll": f"{route}, and {self.dll} is not among the inputs",
             "no-symbol": f"{route}, which {self.dll} does not export",
+            "wrong-machine": f"{route}, and {self.dll} is for another machine",
             "cycle": f"{route}, in a circle",
         }.get(self.end)
 
@@ -33,11 +34,11 @@ class Trail(NamedTuple):
 _MOST_STEPS = 64
 
 
-def provider(build: Build, importer: Module, dll: str) -> Module | None:
-    """The copy of a DLL that an importer would get: one for its machine, and the nearest."""
+def providers(build: Build, importer: Module, dll: str) -> list[Module]:
+    """The copies of a DLL that an importer may get: those for its machine that are nearest."""
     copies = build.by_name.get(dll.lower(), [])
     fitting = [copy for copy in copies if machines_agree(copy.machine, importer.machine)]
-    return next(iter(nearest(importer.path, fitting or copies)), None)
+    return nearest(importer.path, fitting or copies)
 
 
 def follow(build: Build, module: Module, symbol: Symbol, assume: Iterable[str]) -> Trail:
@@ -51,9 +52,11 @@ def follow(build: Build, module: Module, symbol: Symbol, assume: Iterable[str]) 
         dll, _, target = symbol.forwarder.rpartition(".")
         if dll.lower() not in build.by_name and not dll.lower().endswith((".dll", ".exe", ".drv")):
             dll += ".dll"
-        following = provider(build, module, dll)
+        following = next(iter(providers(build, module, dll)), None)
         if following is None:
             return Trail("assumed" if is_assumed(dll, assume) else "no-dll", steps, modules, dll)
+        if not machines_agree(following.machine, module.machine):
+            return Trail("wrong-machine", steps, modules, dll)
         module = following
         modules.append(module)
         found = module.select(exact_selector(target), as_loader=True)

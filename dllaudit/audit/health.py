@@ -52,7 +52,7 @@ def table_findings(build: Build, module: Module, assume: Sequence[str]) -> Itera
     for symbol in module.exports:
         # A warning, as the DLL still loads. Whatever needs the symbol gets an error of its own.
         if symbol.forwarder and (trail := follow(build, module, symbol, assume)).fault:
-            message = f"{symbol.label} in {module.path} {trail.fault}"
+            message = f"`{symbol.label}` in {module.path} {trail.fault}"
             yield Finding("broken-forwarder", "warning", module.name, message, (), place)
 
 

@@ -1,7 +1,11 @@
 """Which exports are the needed symbol in another form or place, and not a mere namesake."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
 
+from dllaudit.inputs.build import Module
 from dllaudit.names.difference import as_stated_by, distance, outline, without_scopes
 from dllaudit.names.index import Bases, NameIndex
 from dllaudit.names.linker_name import signature_of
@@ -10,21 +14,82 @@ from dllaudit.names.signature import Component, Signature, bases
 # Among more namesakes than this, no guess would be worth offering.
 _MOST_NAMESAKES = 256
 _DISTINCTIVE_LENGTH = 12
+_MOST_COMPARED = 16
 
 
 def by_likeness(wanted: Signature, names: Iterable[str]) -> list[str]:
     names = sorted(names)
+    if len(names) > _MOST_COMPARED:
+        nearest = nearest_texts(",".join(shape(wanted)), sorted(set(map(_spelled_shape, names))))
+        names = [name for name in names if _spelled_shape(name) in nearest]
     if len(names) > 1:
         names.sort(key=lambda name: distance(wanted, signature_of(name)))
     return names
 
 
-def is_same_instantiation(wanted: Signature, export: Signature) -> bool:
-    """Template arguments are the same, but for the namespaces of their types."""
-    return all(
-        not mine.arguments or without_scopes(mine.arguments) == without_scopes(theirs.arguments)
-        for mine, theirs in zip(wanted.name, export.name, strict=True)
-    )
+@lru_cache(1 << 16)
+def _spelled_shape(name: str) -> str:
+    return ",".join(shape(signature_of(name)))
+
+
+def nearest_texts(text: str, choices: list[str]) -> list[str]:
+    """The few sorted choices that are most like it. Of very many, only its neighbours count."""
+    from rapidfuzz import fuzz, process
+
+    if len(choices) > _MOST_NAMESAKES:
+        at = bisect_left(choices, text)
+        choices = choices[max(at - _MOST_NAMESAKES // 2, 0) : at + _MOST_NAMESAKES // 2]
+    found = process.extract(text, choices, scorer=fuzz.ratio, limit=_MOST_COMPARED)
+    return [choice for choice, _, _ in found]
+
+
+class Family:
+    """The exports of one qualified name in some DLLs."""
+
+    def __init__(self, stem: Signature, modules: tuple[Module, ...]) -> None:
+        self.owners = {
+            name: module
+            for module in reversed(modules)
+            for name in other_forms(stem, module.index)
+            if module.is_exported(module.by_link_name[name])
+        }
+        self._instantiations: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for name in self.owners:
+            self._instantiations[_bare_arguments(signature_of(name))].append(name)
+
+    @cached_property
+    def by_arguments(self) -> dict[str, str]:
+        """One export for each list of template arguments."""
+        return {outline(signature_of(name))[0]: name for name in sorted(self.owners, reverse=True)}
+
+    @cached_property
+    def arguments(self) -> list[str]:
+        return sorted(self.by_arguments)
+
+    def forms_of(self, wanted: Signature) -> list[str]:
+        """Those with its template arguments, but for the namespaces of their types."""
+        stated = _bare_arguments(wanted)
+        if stated in self._instantiations:
+            return self._instantiations[stated]
+        return (
+            [
+                name
+                for arguments, names in self._instantiations.items()
+                if len(arguments) != len(stated)
+                or all(a in ("", b) for a, b in zip(stated, arguments, strict=True))
+                for name in names
+            ]
+            if not self._is_fully_stated(stated)
+            else []
+        )
+
+    def _is_fully_stated(self, stated: tuple[str, ...]) -> bool:
+        first = next(iter(self._instantiations), ())
+        return any(stated) and list(map(bool, stated)) == list(map(bool, first))
+
+
+def _bare_arguments(signature: Signature) -> tuple[str, ...]:
+    return tuple([without_scopes(component.arguments) for component in signature.name])
 
 
 def other_forms(wanted: Signature, index: NameIndex) -> list[str]:

@@ -10,7 +10,7 @@ from dllaudit.audit.forwarders import follow
 from dllaudit.audit.results import Result, listing
 from dllaudit.formats.pe_image import Symbol
 from dllaudit.formats.table import machines_agree
-from dllaudit.inputs.build import Build, Module, Unreadable
+from dllaudit.inputs.build import Build, Module, Unreadable, lasting_name
 from dllaudit.inputs.files import base_name
 from dllaudit.inputs.needs import Need
 from dllaudit.inputs.system import is_assumed
@@ -31,6 +31,7 @@ class Matcher:
         self.build = build
         self.assume = assume
         self.diagnosis = Diagnosis(build)
+        self.needs_library = cache(_hides_link_names)
         self.divide = cache(self._divide)
 
     def _divide(self, dll: str | None, machine: str | None) -> tuple[list[Module], ...]:
@@ -93,8 +94,11 @@ class Matcher:
     def _in_module(self, need: Need, module: Module) -> Result | None:
         selected = _select(need, module)
         if not selected:
-            if need.selector.ordinal is not None and module.image is None:
-                summary = f"ordinals cannot be checked without {module.name} itself"
+            is_hidden = need.selector.ordinal is not None or (
+                need.is_private and not need.has_failed
+            )
+            if is_hidden and module.image is None:
+                summary = f"ordinals and private exports cannot be checked without {module.name}"
                 return Result(need, "unchecked", module.name, summary=summary)
             return None
         results = [self._judge(need, module, symbol) for symbol in selected]
@@ -135,6 +139,11 @@ class Matcher:
                 summary = f"exported by {module.name}, not by {dll}"
                 return Result(need, "moved", dll, None, summary, "", remedy, found, found)
         result = self.diagnosis.explain(need, searched, others)
+        if not need.at_load and not result.detail and any(map(self.needs_library, searched)):
+            result = replace(
+                result,
+                detail="its import library, which was not given, may offer it under this name",
+            )
         return (
             _naming_copies(result, searched, self.build.named(result.dll)) if need.dll else result
         )
@@ -147,6 +156,11 @@ class Matcher:
         detail = f"{found[0].dll} exports it" if found else ""
         summary = f"{dll} is not among the inputs"
         remedy = f"Add {dll} to the build's paths, or vouch for it with `--assume {dll}`."
+        if renamed := [m.name for m in others if lasting_name(m.name) == lasting_name(dll)]:
+            summary = f"{dll} is called {renamed[0]} in this build, and the loader goes by the name"
+            remedy = (
+                "Rebuild the consumer. In a manifest, put `*` in place of the part that differs."
+            )
         return Result(need, "unchecked", dll, None, summary, detail, remedy, candidates=found)
 
     def _wrong_machine(self, need: Need, named: list[Module]) -> Result:
@@ -154,6 +168,12 @@ class Matcher:
         subject = need.dll or "the build"
         summary = f"{subject} is for {machines}, and the consumer is for {need.machine}"
         return Result(need, "missing", need.dll, "wrong-machine", summary)
+
+
+def _hides_link_names(module: Module) -> bool:
+    """A .def file can export by ordinal alone, and on x86 without the decoration."""
+    is_nameless = any(symbol.name is None for symbol in module.exports)
+    return not module.libraries and (is_nameless or module.machine == "x86")
 
 
 def _select(need: Need, module: Module) -> list[Symbol]:

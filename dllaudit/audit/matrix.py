@@ -56,6 +56,7 @@ def matrix(
         results=whole.results,
         findings=whole.findings + remarks,
         assumed=whole.assumed,
+        passed_over=whole.passed_over,
         unseen=[*whole.unseen, LAYOUTS_UNSEEN],
         builds=[cell.build for cell in rows[0]],
         rows=rows,

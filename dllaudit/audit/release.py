@@ -51,9 +51,14 @@ def release(
 ) -> Release:
     builds = list(artifacts.values())
     waivers = Waivers(consumers)
-    checkers = {path: Checker(b, waivers, assume, progress) for path, b in artifacts.items()}
+    checkers = {
+        path: Checker(b, waivers, assume, progress, previous) for path, b in artifacts.items()
+    }
     rows = [
-        [Pairing(consumer.name, path, checkers[path].verdict(consumer)) for path in meant]
+        [
+            Pairing(consumer.name, path, _strictly(checkers[path].verdict(consumer)))
+            for path in meant
+        ]
         for consumer in consumers
         if consumer.uses_symbols and (meant := _meant_for(consumer, artifacts))
     ]
@@ -73,6 +78,7 @@ def release(
         results=whole.results,
         findings=whole.findings,
         assumed=whole.assumed,
+        passed_over=whole.passed_over,
         unseen=[*whole.unseen, LAYOUTS_UNSEEN],
         artifacts=artifacts,
         steps=steps,
@@ -80,6 +86,15 @@ def release(
         changes=diff(previous, builds[0], [], assume, progress) if previous else None,
         inputs=inputs,
     )
+
+
+def _strictly(verdict: Verdict) -> Verdict:
+    """A consumer's DLL has to ship, and a waiver to be in date, whoever uses it."""
+    findings = [
+        replace(f, severity="error") if f.rule in ("dll-not-found", "waiver-expired") else f
+        for f in verdict.findings
+    ]
+    return replace(verdict, findings=findings)
 
 
 def _meant_for(consumer: Consumer, artifacts: dict[str, Build]) -> list[str]:
@@ -120,7 +135,7 @@ def _import_libraries(builds: list[Build]) -> Step:
 
 
 def _dependencies(builds: list[Build], assume: Sequence[str]) -> Step:
-    loadable = [b for b in builds if b.unreadable or any(module.image for module in b.modules)]
+    loadable = [b for b in builds if b.unreadable or b.has_images]
     verdict = combined([deps.deps(build, None, assume) for build in loadable])
     count = sum(module.image is not None for build in builds for module in build.modules)
     detail = f"The imports of {count_of(count, 'binary', 'binaries')}"
@@ -134,7 +149,7 @@ def _dependencies(builds: list[Build], assume: Sequence[str]) -> Step:
 
 def _new_dependencies(builds: list[Build], previous: Build | None, assume: Sequence[str]) -> Step:
     name, title = "new-dependencies", "No new outside dependency"
-    if previous is None or not all(any(m.image for m in b.modules) for b in [previous, *builds]):
+    if previous is None or not all(b.has_images for b in [previous, *builds]):
         lack = "Import libraries show none" if previous else "Give the last release with --previous"
         return Step(name, title, None, lack)
     findings = (f for b in builds for f in agreement.new_dependencies(b, previous, assume))
@@ -168,10 +183,7 @@ def _waivers(consumers: list[Consumer], waivers: Waivers) -> Step:
     return _step(
         "waivers",
         "Waivers are in date",
-        (
-            replace(finding, severity="error") if finding.rule == "waiver-expired" else finding
-            for finding in waivers.findings()
-        ),
+        _strictly(Verdict(findings=list(waivers.findings()))).findings,
         (count_of(len(waivers.all), "waiver") if waivers.all else "There are none") * has_manifest,
         "No manifest was given",
     )

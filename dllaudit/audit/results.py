@@ -110,6 +110,15 @@ class Verdict:
     assumed: list[str] = field(default_factory=list)
     # What could not be seen.
     unseen: list[str] = field(default_factory=list)
+    # C names that objects refer to, and that were taken for those of Windows or Python.
+    passed_over: list[str] = field(default_factory=list)
+
+    @property
+    def not_checked(self) -> list[str]:
+        names = (
+            f"C names that look like those of Windows or Python: {listing(self.passed_over, 30)}"
+        )
+        return [names] * bool(self.passed_over) + self.unseen
 
     @property
     def severities(self) -> Counter[Severity | None]:
@@ -140,6 +149,7 @@ def combined(verdicts: list[Verdict]) -> Verdict:
         findings=[finding for verdict in verdicts for finding in verdict.findings],
         assumed=sorted({dll for verdict in verdicts for dll in verdict.assumed}),
         unseen=list(dict.fromkeys(note for verdict in verdicts for note in verdict.unseen)),
+        passed_over=sorted({name for verdict in verdicts for name in verdict.passed_over}),
     )
 
 

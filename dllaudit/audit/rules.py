@@ -187,6 +187,10 @@ _RULES = {
         "Several objects define one symbol (LNK2005), as when a header defines a function.",
         "If a header defines it, make it `inline` or `static`, or move it to one source file.",
     ),
+    "undefined-export": (
+        "A .def file or an /EXPORT option names a symbol that the DLL does not define.",
+        "Define the symbol, correct its spelling, or take it off the list of exports.",
+    ),
     "removed": (
         "The old build exports a name that the new one does not, in any form.",
         "Export it again, or announce the break. With -m or -c, only what consumers use fails.",

@@ -8,7 +8,7 @@ from dllaudit.audit import kinship
 from dllaudit.names.difference import distance
 from dllaudit.names.index import Bases, NameIndex
 from dllaudit.names.linker_name import signature_of
-from dllaudit.names.signature import Signature, bases
+from dllaudit.names.signature import Signature, bases, is_copy_constructor
 
 # Overloads are compared in batches of this many, which keeps the work linear.
 _BATCH = 40
@@ -26,7 +26,7 @@ def successors(
         if len(options) > 1:
             options.sort(key=lambda option: distance(*map(signature_of, option)))
         for old, successor in options:
-            if old not in pairs and successor in free:
+            if old not in pairs and successor in free and not _is_other_constructor(old, successor):
                 pairs[old] = successor
                 del free[successor]
 
@@ -46,6 +46,12 @@ def successors(
         forms = [] if is_template else kinship.other_forms(wanted, index)
         pair([name], forms[:_BATCH] or kinship.relocated(wanted, index, scope_exists))
     return pairs
+
+
+def _is_other_constructor(old: str, new: str) -> bool:
+    """A copy or move constructor does not turn into one that takes something else."""
+    before, after = signature_of(old), signature_of(new)
+    return is_copy_constructor(before) != is_copy_constructor(after)
 
 
 def _same_shape(signature: Signature) -> Hashable:

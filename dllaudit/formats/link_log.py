@@ -4,13 +4,15 @@ link.exe and the loader speak the user's language, so codes and the shape of nam
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from dllaudit.names.demangle import IMPORT_PREFIX, demangle
 
-Kind = Literal["unresolved", "entry-point", "duplicate", "too-many", "machine", "no-dll"]
+Kind = Literal[
+    "unresolved", "undefined-export", "entry-point", "duplicate", "too-many", "machine", "no-dll"
+]
 Spelling = Literal["linker-name", "msvc", "gnu"]
 
 
@@ -56,6 +58,8 @@ _KEY = re.compile("|".join([_breakable("LNK") + r"(?:\d\n?){3}\d", *map(_breakab
 # Longer than any one message, and short enough to keep the work linear.
 _MESSAGE_CHARACTERS = 100_000
 
+# The link of the library itself, whose list of exports names what it does not define.
+_EXPORT_LIST = re.compile(r"\.(?:exp|def)\s*:|<root>:", re.IGNORECASE)
 _PARENTHESISED_NAME = re.compile(r"\(((?:__imp_)?\?[^\s()\"]+)\)")
 _WORD = re.compile(r"[^\s\"'“”„«»,.:;()\[\]\u2e80-\uffef]+")
 _C_NAME = re.compile(r"[A-Za-z_@$?#][A-Za-z0-9_@$?#]*")
@@ -120,13 +124,16 @@ def _linker_failures(text: str) -> Iterator[Failure]:
             continue
         end = keys[position + 1].start() if position + 1 < len(keys) else len(text)
         message = text[key.end() : min(end, key.end() + _MESSAGE_CHARACTERS)]
+        column = key.end() - text.rfind("\n", max(key.end() - 1000, 0), key.end()) - 1
+        found: Iterable[Failure] = ()
         if code.startswith("LNK"):
-            column = key.end() - text.rfind("\n", max(key.end() - 1000, 0), key.end()) - 1
-            yield from _from_link_exe(kind, line, _unwrapped(message, column, width, code))
+            found = _from_link_exe(kind, line, _unwrapped(message, column, width, code))
         elif code.endswith(":"):
-            yield from _from_lld(kind, line, message)
+            found = _from_lld(kind, line, message)
         elif quoted := _GNU_QUOTED.match(message):
-            yield _from_gnu(kind, line, quoted[1].replace("\n", ""))
+            found = [_from_gnu(kind, line, quoted[1].replace("\n", ""))]
+        is_own = _EXPORT_LIST.search(text, max(key.end() - min(column, 80), 0), key.start())
+        yield from (f._replace(kind="undefined-export") if is_own else f for f in found)
 
 
 def _wrap_width(text: str) -> int:

@@ -107,6 +107,11 @@ class Module:
     def imports(self) -> list[Import]:
         return self.image.imports if self.image else []
 
+    def meaning_of(self, ordinal: int) -> str | None:
+        """The name of what has this ordinal, if the DLL or its import library gives one."""
+        symbol = self.by_ordinal.get(ordinal)
+        return (symbol.name if symbol else None) or self.ordinal_names.get(ordinal)
+
     def _as_symbol(self, offer: Offer) -> Symbol:
         return Symbol(offer.name, self.name, offer.ordinal, offer.kind)
 
@@ -156,6 +161,12 @@ class Build:
     modules: list[Module]
     static_libraries: list[StaticLibrary] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
+    # It was named directly, and so its name may be that of a mere copy.
+    is_one_file: bool = False
+
+    @cached_property
+    def has_images(self) -> bool:
+        return any(module.image for module in self.modules)
 
     @cached_property
     def by_name(self) -> Mapping[str, list[Module]]:

@@ -118,7 +118,12 @@ def _from_objects(path: str, files: list[File]) -> Consumer:
             consumer.unreadable.append((file.path, str(error)))
     if not count and not consumer.unreadable:
         raise InputError(f"{path}: it holds no objects; an import library needs nothing itself")
-    consumer.needs = [need for plain, need in sorted(wanted.items()) if plain not in defined]
+    consumer.needs = [
+        # MinGW reaches data through a pointer that its linker can patch, with no dllimport.
+        need._replace(lacks_dllimport=False) if f".refptr.{plain}" in defined else need
+        for plain, need in sorted(wanted.items())
+        if plain not in defined
+    ]
     consumer.is_unlinked = True
     return consumer
 

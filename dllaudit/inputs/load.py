@@ -74,6 +74,7 @@ def read_build(label: str, files: list[File], progress: Progress) -> Build:
         pair_libraries(images, libraries) + [module for part in parts for module in part.paired],
         [library for part in parts for library in part.static],
         [file for part in parts for file in part.unreadable],
+        len(files) == 1 and files[0].relative is None,
     )
 
 

@@ -7,7 +7,8 @@ from dllaudit.names.linker_name import signature_of
 
 _RUNTIME_SCOPES = {"std", "stdext", "type_info", "Concurrency", "__gnu_cxx", "__cxxabiv1"}
 _RUNTIME_FUNCTIONS = re.compile(
-    r"operator (?:new|delete)(?:\[\])?|`(?:eh )?vector .*|__\w+|_[A-Z]\w+|terminate|_?set_\w+"
+    r"operator (?:new|delete)(?:\[\])?|`(?:eh )?vector .*|__\w+|_[A-Z]\w+"
+    r"|_?set_(?:new_handler|new_mode|terminate|unexpected|se_translator)"
     r"|_invalid_parameter\w*|_com_\w+"
 )
 # Names that the C standard reserves, and the standard library's own.
@@ -30,15 +31,26 @@ _C_RUNTIME = re.compile(
     r"|localeconv|mbs?r?towcs?(?:_s)?|wcs?r?tombs?(?:_s)?|tow(?:lower|upper)|isw[a-z]+|l{0,2}div"
     r"|fe[a-z]+(?:env|round|except)|(?:un)?lock_file|callnewh|get_\w+_pointers|byteswap_\w+"
     r"|socket|closesocket|ioctlsocket|bind|listen|accept|connect|select|shutdown|send(?:to)?"
-    r"|recv(?:from)?|[gs]etsockopt|(?:hton|ntoh)[ls]|inet_\w+|(?:get|free)addrinfo|gethostname)"
-    r"|_?Py[A-Z_]\w*|omp_\w+|_vcomp_\w+|_guard_\w+|_GLOBAL_OFFSET_TABLE_"
+    r"|recv(?:from)?|[gs]etsockopt|(?:hton|ntoh)[ls]|inet_(?:addr|ntoa|[np]to[np])|(?:get|free)addrinfo|gethostname)"
+    r"|_?(?:c(?:abs|arg|imag|real|proj|exp|log(?:10)?|pow|sqrt|a?(?:sin|cos|tan)h?)|conj|norm"
+    r"|nexttoward|remquo|scalbln)[fl]?|_?_(?:[lf]?dpcomp|[lf]?dtest|[LF]?C(?:build|mulc[cr]))"
+    r"|omp_\w+|_vcomp_\w+|_guard_\w+|_GLOBAL_OFFSET_TABLE_"
 )
+
+
+def is_python_symbol(name: str) -> bool:
+    return re.fullmatch(r"_{0,2}Py[A-Z_]\w*", name) is not None
 
 
 def is_runtime_symbol(name: str) -> bool:
     if not name.startswith("?") and not is_gnu(name):
         return _C_RUNTIME.fullmatch(name) is not None
     first, *rest = signature_of(name).name
+    if rest and first.base == "std" and rest[0].base in ("hash", "formatter"):
+        # Libraries specialize these for their own types.
+        return rest[0].arguments.startswith("<std::")
     if rest:
         return first.base in _RUNTIME_SCOPES
+    if first.base == "terminate":
+        return not signature_of(name).parameters
     return _RUNTIME_FUNCTIONS.fullmatch(first.base) is not None

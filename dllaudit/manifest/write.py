@@ -74,10 +74,14 @@ def _notes(notes: list[str]) -> str:
     return "".join(f"{_NOTE_MARK}{_comment(note)}\n" for note in notes)
 
 
+def _machine(needs: list[Need]) -> str | None:
+    machines = {(need.machine or "").replace("arm64ec", "x64") for need in needs}
+    return machines.pop() if len(machines) == 1 and machines <= {"x86", "x64", "arm64"} else None
+
+
 def write_manifest(name: str, needs: list[Need], notes: list[str]) -> str:
     text = f"{_notes(notes)}schema = {SCHEMA}\nconsumer = {_quoted(name)}\n"
-    machines = {(need.machine or "").replace("arm64ec", "x64") for need in needs}
-    if len(machines) == 1 and (machine := machines.pop()) in ("x86", "x64", "arm64"):
+    if machine := _machine(needs):
         text += f'machine = "{machine}"\n'
     return text + "".join(_table(*group) for group in _grouped(needs).items())
 
@@ -91,6 +95,8 @@ def update_manifest(text: str, path: str, needs: list[Need], notes: list[str]) -
     parts = _parts(body if body.endswith("\n") else f"{body}\n")
     if "require" in parts[0]:
         raise ManifestError(f"{path}: to be updated, it must spell its tables as [[require]]")
+    if "machine" in parts[0] and (machine := _machine(needs)):
+        parts[0]["machine"] = machine
     requiring = [part for part in parts if "require" in part]
     tables: list[Table] = [cast(AoT, part["require"])[0] for part in requiring]
     wanted = _grouped(needs)
@@ -138,6 +144,7 @@ def _takes_new(table: Table, heading: _Heading) -> bool:
         heading.exact
         and table.get("exact") is True
         and str(table.get("dll", "")).lower() == heading.dll.lower()
+        and bool(table.get("at_load")) == heading.at_load
         and bool(table.get("private")) == heading.private
         and table.get("severity") != "warning"
     )

@@ -92,3 +92,11 @@ def _declarator_position(type_text: str) -> int:
             if depth == 0 and bracket[0] != ">":
                 return bracket.start()
     return len(type_text)
+
+
+def is_copy_constructor(signature: Signature) -> bool:
+    """True for a move constructor too."""
+    if not is_constructor_or_destructor(signature.name):
+        return False
+    owner = spell(signature.scope)
+    return signature.parameters in ((f"const {owner}&",), (f"{owner}&",), (f"{owner}&&",))

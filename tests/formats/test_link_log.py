@@ -60,6 +60,7 @@ def test_standard_input_in_any_encoding(encoding):
     [
         ("LINK : fatal error LNK1189: library limit of 65535 exceeded", "over-budget", "budget"),
         ("a.lib : fatal error LNK1112: module machine type 'x86'", "wrong-machine", "x64"),
+        ("geo.exp : error LNK2001: unresolved external symbol crc", "undefined-export", "crc"),
         (f"b.obj : error LNK2005: {CPP} already defined in a.obj", "duplicate-definition", "area"),
     ],
 )

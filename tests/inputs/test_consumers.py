@@ -78,3 +78,17 @@ def test_nothing_to_capture_writes_nothing(here):
     write("use.dll", forge.dll(imports={"KERNEL32.dll": ["Sleep"]}))
     assert run("capture", "use.dll", "-o", "m.toml").code == 2
     assert not (here / "m.toml").exists()
+
+
+def test_mingw_imports_data_without_dllimport(here):
+    write("a.dll", forge.dll([("v", forge.DATA)]))
+    for defined, code in (([], 1), ([".refptr.v"], 0)):
+        assert run("check", "a.dll", "-c", write("use.o", forge.obj(defined, ["v"]))).code == code
+
+
+def test_update_follows_the_consumer_to_another_machine_and_form(here):
+    write("a.dll", forge.dll(["f"], machine="x86"))
+    run("capture", write("use.dll", forge.dll(imports={"a.dll": ["f"]})), "-o", "m.toml")
+    source = write("use.obj", forge.obj(undefined=["__imp__f"], machine="x86"))
+    assert run("capture", source, "--provider", "a.dll", "--update", "m.toml").code == 0
+    assert run("check", "a.dll", "-m", "m.toml").code == 0

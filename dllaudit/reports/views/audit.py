@@ -50,8 +50,13 @@ def _headline(audit: Audit) -> str:
 def unchecked_section(verdict: Verdict, is_aside: bool = True) -> Section:
     names = sorted(without_api_sets(verdict.assumed))
     lines = [f"Assumed to be present: {', '.join(names)}."] * bool(names)
-    lines += [f"{note}." for note in verdict.unseen]
-    return Section("Not checked", [Notes(lines)] * bool(lines), "not-checked", is_aside=is_aside)
+    lines += [f"{note}." for note in verdict.not_checked]
+    return Section(
+        "Not checked",
+        [Notes(lines)] * bool(lines),
+        "not-checked",
+        is_aside=is_aside and not verdict.passed_over,
+    )
 
 
 def excused_section(verdict: Verdict) -> Section:

@@ -66,7 +66,7 @@ def _facts(hit: Hit) -> str:
     facts = [f"forwards to {symbol.forwarder}" if symbol.forwarder else symbol.kind]
     facts += [f"ordinal {symbol.ordinal}"] * (symbol.ordinal is not None)
     facts += ["by ordinal only"] * (symbol.name is None)
-    facts += ["not in the import library"] * (not hit.module.is_offered(symbol))
+    facts += ["but that library does not offer it"] * (not hit.module.is_offered(symbol))
     return ", ".join(facts)
 
 

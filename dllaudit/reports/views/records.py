@@ -101,5 +101,5 @@ def verdict_json(verdict: Verdict) -> "VerdictJson":
         "passed": verdict.passed,
         "findings": [finding_json(finding) for finding in verdict.findings],
         "assumed": verdict.assumed,
-        "not_checked": verdict.unseen,
+        "not_checked": verdict.not_checked,
     }

@@ -71,7 +71,8 @@ def _detail(step: Step) -> str:
         return sentence(step.detail + f" ({count_of(warnings, 'warning')})" * bool(warnings))
     hurt = Counter(result.consumer for result in verdict.results if result.severity == "error")
     names = [f"{count:,} of {consumer}" for consumer, count in hurt.items()]
-    names += dict.fromkeys(f.dll for f in verdict.findings if f.dll and f.severity == "error")
+    dlls = (finding.dll for finding in verdict.findings if finding.severity == "error")
+    names = names or list(dict.fromkeys(filter(None, dlls)))
     return sentence(f"{tally(verdict)}: {listing(names)}" if names else tally(verdict))
 
 

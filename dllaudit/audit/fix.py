@@ -1,27 +1,18 @@
 """`fix`: the edits that export what is missing. What is not certain is listed, and left alone."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from dllaudit.audit.locator import Entity, Locator, Site
+from dllaudit.audit.editing import Edit, edited, obstacle_to
+from dllaudit.audit.entities import Entity, Site, site_of
+from dllaudit.audit.locator import Locator
 from dllaudit.audit.results import Audit, Result, listing
 from dllaudit.audit.source_causes import locator_for, macro_for, macros_of, trace
 from dllaudit.errors import InputError
 from dllaudit.formats.header.outline import Class
-from dllaudit.formats.header.source import Include
 from dllaudit.inputs.headers import HeaderFile, HeaderSet
 from dllaudit.inputs.needs import Consumer, Macro
-
-
-class Edit(NamedTuple):
-    """One header, before and after."""
-
-    path: str
-    # Below the header folder.
-    relative: str
-    old: bytes
-    new: bytes
 
 
 @dataclass
@@ -33,6 +24,8 @@ class Patch:
     mended: list[Result] = field(default_factory=list)
     annotated: list[Result] = field(default_factory=list)
     left: list[tuple[Result, str]] = field(default_factory=list)
+    # What to see to besides.
+    notes: list[str] = field(default_factory=list)
 
 
 class _Uncertain(Exception):
@@ -56,6 +49,10 @@ def fix(audit: Audit, headers: HeaderSet, consumers: list[Consumer]) -> Patch:
         try:
             entity = _certain(result, entities, locator)
             macro = _macro(result, entity, macros)
+            for site in _sites(entity):
+                file = headers.file_of[site.header]
+                if obstacle := obstacle_to(macro, file, site.insertion, headers):
+                    raise _Uncertain(obstacle)
             planned |= dict.fromkeys(_sites(entity), (macro, entity.owner))
             patch.mended.append(result)
         except _Uncertain as reason:
@@ -69,9 +66,21 @@ def fix(audit: Audit, headers: HeaderSet, consumers: list[Consumer]) -> Patch:
         if owner is None or owner not in classes or owner.position == site.insertion:
             insertions[headers.file_of[site.header]][site.insertion] = macro
     patch.edits = [
-        _edit(file, insertions[file], headers) for file in headers.files if file in insertions
+        edited(file, insertions[file], headers) for file in headers.files if file in insertions
     ]
+    patch.notes = list(_notes({macro for macro, _ in planned.values()}, patch.mended, headers))
     return patch
+
+
+def _notes(macros: set[Macro], mended: list[Result], headers: HeaderSet) -> Iterator[str]:
+    for name in sorted({macro.name for macro in macros if headers.define(macro.name) is None}):
+        yield f"None of these headers defines `{name}`. If it is not generated, check its spelling."
+    wanted = filter(None, (result.need.selector.wanted for result in mended))
+    if any(component.arguments[:1] == "<" for found in wanted for component in found.name):
+        yield (
+            "A template exports only what the library instantiates explicitly. Under an "
+            "`extern template`, that instantiation needs the macro too."
+        )
 
 
 def _certain(result: Result, entities: list[Entity], locator: Locator) -> Entity:
@@ -84,18 +93,21 @@ def _certain(result: Result, entities: list[Entity], locator: Locator) -> Entity
     if result.status == "missing" and not entities and not result.declaration and wanted:
         if call := locator.macro_call(wanted):
             raise _Uncertain(f"a macro seems to declare it, at {places([call])}")
-        raise _Uncertain("no declaration of it was found")
+        raise _Uncertain(result.detail or result.summary)
     if result.cause != "not-annotated":
         raise _Uncertain(f"an annotation would not help: {result.summary}")
     (entity,) = entities
     if any(declaration.is_generated for declaration in entity.declarations):
         raise _Uncertain(f"a macro declares it, at {places([entity.site])}")
-    first = {d.header: Site(d.header, d.position, d.insertion) for d in entity.declarations}
+    first = {d.header: site_of(d) for d in entity.declarations}
     if len(first) > 1:
         raise _Uncertain(f"several headers declare it: {places(list(first.values()))}")
-    if not all(declaration.is_editable for declaration in entity.declarations):
+    if obstacle := next(filter(None, (d.obstacle for d in entity.declarations)), None):
+        raise _Uncertain(f"{obstacle}, at {places([entity.site])}")
+    if entity.owner and entity.owner.annotation:
         raise _Uncertain(
-            f"the statement at {places([entity.site])} declares more, or is not understood"
+            f"it is a member template, at {places([entity.site])}, which its class's macro does "
+            "not cover: export an explicit instantiation"
         )
     if _needs_its_class(entity):
         members = (d for d in entity.site.header.declarations() if d.owner is entity.owner)
@@ -112,7 +124,7 @@ def _sites(entity: Entity) -> list[Site]:
     """Every declaration has to agree: a friend's, and those in the branches of an #if."""
     if entity.owner and _needs_its_class(entity):
         return [Site(entity.site.header, entity.owner.position, entity.owner.position)]
-    return [Site(d.header, d.position, d.insertion) for d in entity.declarations]
+    return [site_of(d) for d in entity.declarations if not d.annotation]
 
 
 def _macro(result: Result, entity: Entity, macros: dict[str, Macro]) -> Macro:
@@ -128,40 +140,3 @@ def _macro(result: Result, entity: Entity, macros: dict[str, Macro]) -> Macro:
             "its macro is unknown: give the entry a `dll`, and that DLL a [macros] table"
         )
     return choices.pop()
-
-
-def _edit(file: HeaderFile, macros: dict[int, Macro], headers: HeaderSet) -> Edit:
-    text = file.text
-    insertions = [(position, f"{macro.name} ") for position, macro in macros.items()]
-    first = min(macros)
-    unknown = {
-        macro.header
-        for macro in macros.values()
-        if macro.header and not headers.knows_macro(file, first, macro.name, macro.header)
-    }
-    insertions += [_inclusion(file, path, headers) for path in sorted(unknown)]
-    for position, addition in sorted(
-        insertions, key=lambda i: (i[0], "#" not in i[1]), reverse=True
-    ):
-        text = text[:position] + addition + text[position:]
-    return Edit(file.file.path, file.relative, file.encode(file.text), file.encode(text))
-
-
-def _inclusion(file: HeaderFile, path: str, headers: HeaderSet) -> tuple[int, str]:
-    """After the includes at the top, in their style, and with the file's line ends."""
-    source = headers.parsed(file).source
-    code_start = len(source.code) - len(source.code.lstrip())
-    leading = [include for include in source.includes if include.end <= code_start]
-    newline = "\r\n" if "\r\n" in file.text else "\n"
-    own = [include for include in leading if headers.resolve(include, file)]
-    home = headers.resolve(Include(path, True, 0), file)
-    is_beside = home is not None and "/" not in path
-    line = (
-        f'#include "{path}"' if is_beside or (own and own[-1].is_quoted) else f"#include <{path}>"
-    )
-    if leading:
-        return leading[-1].end, line + newline
-    if 0 < source.preamble_end <= code_start:
-        return source.preamble_end, newline + line + newline
-    marks = ("\ufeff", "\xef\xbb\xbf")
-    return next((len(m) for m in marks if file.text.startswith(m)), 0), line + newline

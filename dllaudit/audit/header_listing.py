@@ -3,12 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from dllaudit.audit.entities import Entity, entities_of
 from dllaudit.audit.health import unreadable_findings
-from dllaudit.audit.locator import Entity
+from dllaudit.audit.locator import is_called
 from dllaudit.audit.results import Declared, Finding
 from dllaudit.audit.source_causes import locator_for
 from dllaudit.formats.pe_image import Symbol
-from dllaudit.inputs.build import Build
+from dllaudit.inputs.build import Build, Module
 from dllaudit.inputs.headers import HeaderSet
 from dllaudit.inputs.needs import Consumer
 from dllaudit.names.index import Bases
@@ -24,6 +25,9 @@ class Listed:
     # The export macro, its own or its class's.
     annotation: str | None
     is_inline: bool
+    is_pure: bool
+    # An export of its name fits it as well as it fits another declaration.
+    is_uncertain: bool = False
     exports: list[Symbol] = field(default_factory=list)
     needed_by: list[str] = field(default_factory=list)
 
@@ -42,21 +46,23 @@ def list_headers(headers: HeaderSet, build: Build, consumers: list[Consumer]) ->
     listed: dict[Entity, Listed] = {}
     by_name: dict[Bases, list[Entity]] = defaultdict(list)
     declarations = (d for file in headers.files for d in headers.parsed(file).declarations())
-    for entity in locator.entities(declarations):
+    for entity in entities_of(declarations, locator.overloads):
         first = entity.declarations[0]
         signature = Signature(first.name, "", first.parameters, first.qualifiers)
         place = locator.declared(entity.site)
-        listed[entity] = Listed(signature, place, entity.annotation, entity.is_inline)
+        listed[entity] = Listed(
+            signature, place, entity.annotation, entity.is_inline, first.is_pure
+        )
         by_name[bases(first.name[-1:] if first.is_c else first.name)].append(entity)
 
     for name, entities in by_name.items():
-        wanted = Signature(entities[0].declarations[0].name[-len(name) :])
         for module in build.modules:
-            for link_name in module.index.named(wanted):
+            for link_name in _namesakes(name, entities[0], module):
                 symbol = module.by_link_name[link_name]
                 fits = locator.best(entities, signature_of(link_name))
-                if len(fits) == 1 and module.is_exported(symbol):
-                    listed[fits[0]].exports.append(symbol)
+                for entity in fits if module.is_exported(symbol) else ():
+                    listed[entity].exports += [symbol] * (len(fits) == 1)
+                    listed[entity].is_uncertain |= len(fits) > 1
 
     for need in (need for consumer in consumers for need in consumer.needs):
         asked = need.selector.wanted
@@ -69,3 +75,13 @@ def list_headers(headers: HeaderSet, build: Build, consumers: list[Consumer]) ->
                 listed[entity].needed_by.append(need.consumer)
     ordered = sorted(listed.values(), key=lambda entry: (entry.place.path, entry.place.line))
     return HeaderListing(build, ordered, list(unreadable_findings(build)))
+
+
+def _namesakes(name: Bases, entity: Entity, module: Module) -> list[str]:
+    first = entity.declarations[0]
+    found = module.index.named(Signature(first.name[-len(name) :]))
+    if found or not first.header.hides_namespaces:
+        return found
+    index = module.index
+    pool = index.with_innermost_scope(name[-2]) if first.owner else index.with_leaf(name[-1])
+    return [link for link in pool if is_called(first, bases(signature_of(link).name))]

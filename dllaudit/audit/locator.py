@@ -1,16 +1,15 @@
 """Finds where the headers declare a symbol."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
+from dllaudit.audit.entities import Entity, Site, class_entity, entities_of
 from dllaudit.audit.kinship import is_within
 from dllaudit.audit.overloads import Fit, Overloads
 from dllaudit.audit.results import Declared
-from dllaudit.formats.header.declarations import Declaration, Header
-from dllaudit.formats.header.outline import Class
+from dllaudit.formats.header.declarations import Declaration
+from dllaudit.formats.header.file import Header
 from dllaudit.inputs.headers import PASTE, HeaderSet
 from dllaudit.names.difference import without_scopes
 from dllaudit.names.index import Bases, identifiers_in
@@ -18,35 +17,6 @@ from dllaudit.names.signature import Signature, bases
 from dllaudit.names.tokens import WILDCARD
 
 _DISTINCTIVE_LENGTH = 6
-
-
-class Site(NamedTuple):
-    header: Header
-    # Of the name, and of where a macro would go.
-    position: int
-    insertion: int
-
-
-@dataclass(frozen=True)
-class Entity:
-    """One function or variable with all its declarations, or one class."""
-
-    declarations: tuple[Declaration, ...]
-    site: Site
-    # The class that has to carry the macro, or that may already.
-    owner: Class | None
-
-    @property
-    def annotation(self) -> str | None:
-        macros = [
-            *(d.annotation for d in self.declarations),
-            self.owner.annotation if self.owner else None,
-        ]
-        return next(filter(None, macros), None)
-
-    @property
-    def is_inline(self) -> bool:
-        return any(declaration.is_defined for declaration in self.declarations)
 
 
 def leaf_word(name: Bases) -> str:
@@ -84,31 +54,16 @@ class Locator:
                 if len(part) >= _DISTINCTIVE_LENGTH
             ),
         ]
+        # Thousands of headers may use a class, and only a few have its name before a bracket.
+        pattern = rf"{re.escape(word)}\s*\(" if [word] == scope else ""
         for words in filter(None, searches):
-            declarations = (d for h in self.headers.mentioning(words) for d in h.declarations(word))
+            headers = self.headers.mentioning(words, pattern)
+            declarations = (d for header in headers for d in header.declarations(word))
             if found := [
-                declaration for declaration in declarations if _is_called(declaration, name)
+                declaration for declaration in declarations if is_called(declaration, name)
             ]:
-                return self.entities(found)
+                return entities_of(found, self.overloads)
         return []
-
-    def entities(self, declarations: Iterable[Declaration]) -> list[Entity]:
-        groups = defaultdict(list)
-        for declaration in declarations:
-            parameters = self.overloads.parameters(declaration, {})
-            name = declaration.name
-            # Defined outside its class template, a member repeats the class's parameters.
-            repeated = frozenset() if declaration.owner else declaration.template_parameters
-            stated = [c.arguments for c in name if repeated.isdisjoint(identifiers_in(c.arguments))]
-            form = parameters and tuple(map(without_scopes, parameters))
-            groups[bases(name), "".join(stated), form, declaration.qualifiers].append(declaration)
-        entities = []
-        for group in groups.values():
-            group.sort(key=lambda d: (d.owner is None, d.annotation is None, d.is_defined))
-            first = group[0]
-            site = Site(first.header, first.position, first.insertion)
-            entities.append(Entity(tuple(group), site, first.owner))
-        return entities
 
     def locate(self, wanted: Signature) -> list[Entity]:
         """The best fits. More than one means that the headers leave it open."""
@@ -130,12 +85,13 @@ class Locator:
             may_differ = not wanted.convention and not is_template
             if Fit.NO not in fits and (may_differ or _is_template(first) == is_template):
                 # A specialization states more than its template, and so scores higher.
-                ranked[Fit.POSSIBLE not in fits, sum(fits)].append(entity)
+                is_special = first.is_template and not first.own_parameters
+                ranked[Fit.POSSIBLE not in fits, sum(fits), is_special].append(entity)
         return ranked[max(ranked)] if ranked else []
 
     def _classes(self, name: Bases) -> list[Entity]:
         return [
-            Entity((), Site(header, found.position, found.position), found)
+            class_entity(header, found)
             for header in self._mentioning(name)
             for found in header.classes
             if bases(found.name) == name and not found.name[-1].arguments
@@ -147,7 +103,7 @@ class Locator:
         if not scope or not scope[-1].arguments:
             return []
         return [
-            Entity((), Site(header, found.position, found.position), found)
+            class_entity(header, found)
             for header in self.headers.mentioning([scope[-1].base, "extern"])
             for found in header.instantiations()
             if bases(scope)[-len(found.name) :] == bases(found.name)
@@ -173,7 +129,7 @@ def _is_template(declaration: Declaration) -> bool:
     return leaf.arguments[:1] == "<" or (declaration.is_template and is_own_head)
 
 
-def _is_called(declaration: Declaration, name: Bases) -> bool:
+def is_called(declaration: Declaration, name: Bases) -> bool:
     own = bases(declaration.name)
     if declaration.is_c and len(name) == 1:
         return own[-1:] == name

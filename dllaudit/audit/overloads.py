@@ -29,7 +29,9 @@ class Fit(IntEnum):
     POSSIBLE = 1
     # The same, but for namespaces.
     LIKELY = 2
+    # The same, with some namespaces left out.
     SAME = 3
+    EXACT = 4
 
 
 class Overloads:
@@ -74,12 +76,20 @@ class Overloads:
             pairs += zip(declared[: len(declared) - has_pack], wanted.parameters, strict=False)
         elif wanted.type and declared is not None:
             return [Fit.NO]
+        # Only a type that is plainly another can rule a declaration out, as macros may hide one.
+        is_plain = FUNDAMENTAL_WORDS.union(("*", "&", "const")).issuperset(declaration.type.split())
+        if wanted.type and declaration.type and is_plain:
+            own = self.parser.type(declaration.type).replace("const", "").split()
+            if own != wanted.type.replace("const", "").split():
+                return [Fit.NO]
         return [self.fit(mine, theirs, declaration.template_parameters) for mine, theirs in pairs]
 
     def _fit(self, declared: str, real: str, unknown: frozenset[str], depth: int = 0) -> Fit:
         (const, core, suffix), (real_const, real_core, real_suffix) = map(_split, (declared, real))
         if core in unknown:
             return Fit.POSSIBLE if suffix == "&&" or real_suffix.endswith(suffix) else Fit.NO
+        if declared == real:
+            return Fit.EXACT
         if without_scopes(declared) == without_scopes(real):
             names = zip(_QUALIFIED.findall(declared), _QUALIFIED.findall(real), strict=False)
             return Fit.SAME if all(f"::{b}".endswith(f"::{a}") for a, b in names) else Fit.LIKELY

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from dllaudit.audit.locator import Entity, Locator
+from dllaudit.audit.entities import Entity
+from dllaudit.audit.locator import Locator
 from dllaudit.audit.results import BROKEN, Audit, Finding, Result, listing
 from dllaudit.inputs.build import Build, dll_matches
 from dllaudit.inputs.headers import HeaderSet
@@ -15,6 +16,7 @@ from dllaudit.names.signature import Signature
 # What the export table alone suggests when the needed form is simply not exported.
 _GUESSES = (None, "not-defined", "namespace-moved", "not-instantiated", "static-library")
 _GUESSES_FROM_OVERLOADS = ("type-changed", "parameters-changed", "qualifier-changed")
+_DROP_INLINE = "Rebuild the consumer against these headers, and take it out of any manifest."
 
 
 class Traced(NamedTuple):
@@ -71,6 +73,14 @@ def trace(result: Result, locator: Locator, build: Build) -> Traced:
     is_another_form = result.cause not in (None, "not-defined")
     nearest = result.candidates[:1] if is_another_form else ()
     exported = [e for symbol in nearest for e in locator.locate(signature_of(symbol.label))]
+    if (
+        wanted
+        and not entities
+        and not exported
+        and result.status == "missing"
+        and not result.detail
+    ):
+        return Traced(replace(result, detail=_nearest_declaration(wanted, locator)), [])
     if wanted is None or not entities or (len(exported) == 1 and exported[0] in entities):
         return Traced(_located(result, exported if len(exported) == 1 else [], locator), [])
     is_open = result.cause in _GUESSES + _GUESSES_FROM_OVERLOADS and result.status in BROKEN
@@ -86,6 +96,14 @@ def trace(result: Result, locator: Locator, build: Build) -> Traced:
     return Traced(result, entities)
 
 
+def _nearest_declaration(wanted: Signature, locator: Locator) -> str:
+    others = locator.locate(Signature(wanted.name))
+    if not others:
+        return "no declaration of it was found in the headers"
+    at = locator.declared(others[0].site)
+    return f"the headers declare this name only in another form, at {at.file}:{at.line}"
+
+
 def _with_cause(
     result: Result, entity: Entity, wanted: Signature, has_other_form: bool, build: Build
 ) -> Result:
@@ -93,7 +111,7 @@ def _with_cause(
     bare = replace(result, detail=detail, remedy="")
     if entity.is_inline:
         is_c = wanted.language == "c" or entity.declarations[0].is_c
-        remedy = "In C, make the definition `static inline`." if is_c else ""
+        remedy = "In C, make the definition `static inline`." if is_c else _DROP_INLINE
         return replace(
             bare,
             cause="inline",

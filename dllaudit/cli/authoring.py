@@ -114,6 +114,8 @@ def fix(
     for result, reason in patch.left:
         name = result.need.selector.linker_name
         console.note(f"Left alone: {readable(name) if name else result.symbol}: {reason}.")
+    for note in patch.notes:
+        console.note(note)
     if patch.annotated:
         console.note(
             f"Annotated already: {count_of(len(patch.annotated), 'symbol')}. "

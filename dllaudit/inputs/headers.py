@@ -3,12 +3,12 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from dllaudit.errors import InputError
-from dllaudit.formats.header.declarations import Header
+from dllaudit.formats.header.file import Header
 from dllaudit.formats.header.source import Define, Include
 from dllaudit.inputs.files import File, PathLike, blaming, closing_archives, distinct_files, expand
 from dllaudit.progress import Progress
@@ -22,7 +22,7 @@ _SCANS_BEFORE_INDEXING = 40
 _TO_WORDS = re.sub(rb"[^\w$]", b" ", bytes(range(256)))
 _WORD = re.compile(r"[A-Za-z_$][\w$]*", re.ASCII)
 _DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)(.*)")
-_FUNCTION_LIKE = re.compile(r"define[ \t]+(\w+)\(")
+_DEFINED = re.compile(r"define[ \t]+(\w+)")
 _USING = re.compile(r"using\s+(\w+)\s*=([^;{}]{1,500});")
 _TYPEDEF = re.compile(r"typedef\s([^;{}()]{1,500}?)\b(\w+)\s*;")
 _CLASS = re.compile(
@@ -90,19 +90,18 @@ class HeaderSet:
 
     def parsed(self, file: HeaderFile) -> Header:
         if file not in self._parsed:
-            self._parsed[file] = Header(file.text, self.macros, self._define)
+            self._parsed[file] = Header(file.text, self.macros, self.define)
             self.file_of[self._parsed[file]] = file
         return self._parsed[file]
 
     @cached_property
     def _definers(self) -> dict[str, HeaderFile]:
-        return {
-            name: file for file in self.files[::-1] for name in _FUNCTION_LIKE.findall(file.text)
-        }
+        return {name: file for file in self.files[::-1] for name in _DEFINED.findall(file.text)}
 
-    def _define(self, name: str) -> Define | None:
+    def define(self, name: str) -> Define | None:
         file = self._definers.get(name)
-        return next(iter(self.parsed(file).source.defines.get(name, [])), None) if file else None
+        defines = self.parsed(file).source.defines.get(name, []) if file else []
+        return max(defines, key=lambda define: bool(define.body.strip()), default=None)
 
     @cached_property
     def _by_word(self) -> dict[bytes, list[HeaderFile]]:
@@ -113,8 +112,8 @@ class HeaderSet:
                 index[word].append(file)
         return index
 
-    def mentioning(self, words: Collection[str]) -> list[Header]:
-        """The headers that have all these words."""
+    def mentioning(self, words: Collection[str], pattern: str = "") -> list[Header]:
+        """The headers that have all these words, and a match for the pattern."""
         self._scans += 1
         if self._scans > _SCANS_BEFORE_INDEXING:
             files, *others = sorted((self._by_word.get(w.encode(), []) for w in words), key=len)
@@ -127,7 +126,7 @@ class HeaderSet:
                     word if word == PASTE else rf"{re.escape(word)}\b(?<![\w$]{re.escape(word)})"
                 )
                 files = [file for file in files if word in file.text and whole.search(file.text)]
-        return [self.parsed(file) for file in files]
+        return [self.parsed(file) for file in files if re.search(pattern, file.text)]
 
     @cached_property
     def aliases(self) -> dict[str, set[str]]:
@@ -165,16 +164,14 @@ class HeaderSet:
         found = [f for f in namesakes if f.file.path.replace("\\", "/").lower().endswith(ending)]
         return min(found, key=lambda file: len(file.relative), default=None)
 
-    def knows_macro(self, file: HeaderFile, before: int, macro: str, home: str | None) -> bool:
-        """Whether the macro is sure to be defined at this place in the file."""
-        source = self.parsed(file).source
-        pending = [(include, file) for include in source.includes if include.end <= before]
+    def reached(self, file: HeaderFile, before: int) -> Iterator[tuple[Include, HeaderFile | None]]:
+        """What is sure to be included by this place in the file, at any depth."""
+        includes = self.parsed(file).source.includes
+        pending = [(include, file) for include in includes if include.end <= before]
         seen = {file}
         for include, includer in pending:
-            reached = self.resolve(include, includer)
-            if include.path == home or (reached and macro in self.parsed(reached).source.defines):
-                return True
-            if reached and reached not in seen:
-                seen.add(reached)
-                pending += [(further, reached) for further in self.parsed(reached).source.includes]
-        return macro in source.defines
+            found = self.resolve(include, includer)
+            yield include, found
+            if found and found not in seen:
+                seen.add(found)
+                pending += [(further, found) for further in self.parsed(found).source.includes]

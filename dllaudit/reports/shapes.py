@@ -180,7 +180,9 @@ class DeclarationJson(TypedDict):
     annotated: bool
     macro: str | None
     exported: bool
+    uncertain: bool
     inline: bool
+    pure: bool
     needed_by: list[str]
     exports: list[SymbolJson]
 

@@ -45,6 +45,20 @@ def arguments(header, *symbols, exports=("other",)):
             "not-annotated",
             2,
         ),
+        ("#define OPEN_NS namespace my {\nOPEN_NS\nint f();", "my::f", "not-annotated", 3),
+        (
+            "#define X_BEGIN_NAMESPACE namespace my {\nX_BEGIN_NAMESPACE int f();",
+            "b::f",
+            None,
+            None,
+        ),
+        ("#define NS v3\nnamespace NS {\nint f(); }", "v3::f", "not-annotated", 3),
+        ("API int f(A::Options);\nint f(B::Options);", "f(B::Options)", "not-annotated", 2),
+        ("#ifdef ONLY\ninline int f() {}\n#else\nint f();\n#endif", "f", "not-annotated", 4),
+        ("#ifdef __linux__\nAPI int f();\n#else\nint f();\n#endif", "f", "not-annotated", 4),
+        ("API Code OLD(7, 0)\nf(int);", "f", "not-defined", 2),
+        ("int f(bool x = k < 3, int y = 0);", "f(bool, int)", "not-annotated", 1),
+        ("long f();", "int f()", None, None),
         ("inline int g() { int f(); return f(); }", "f", None, None),
         ("struct S { int f; };", "S::f", None, None),
         ("struct T {}; int f(T);", "f(int)", None, None),
@@ -110,6 +124,11 @@ def test_placement(here, before, symbols, after):
         ("extern int f, g;", "f", "declares more"),
         ("template <class T> struct S { API T g(); T f(); };", "S::f", "annotated members"),
         ("inline int f() { return 0; }", "f", "needs no export"),
+        ("extern thread_local int f;", "f", "thread_local"),
+        ("A_NO_EXPORT int f();", "f", "marked as hidden"),
+        ("int f();\n#define API", "f", "not defined at that place"),
+        ("#define API(type) type\nint f();", "f", "takes arguments"),
+        ("struct API S { template <class T> T f(); };", "S::f<int>", "member template"),
         ("int g();", "f", "no declaration"),
     ],
 )
@@ -154,3 +173,14 @@ def test_listing():
     assert states["geo::perimeter"] == (None, False, ["plugin"])
     assert states["geo::Box::grow"] == states["geo_version"] == ("GEO_API", True, ["plugin"])
     assert len(listed) == 9
+
+
+def test_definition_for_header_only_builds_is_not_inline(here):
+    write("include/a-inl.h", "MAYBE_INLINE int f() { return 0; }")
+    assert run_json("check", *arguments("API int f();", "f")).causes == ["not-defined"]
+
+
+def test_listing_inside_a_namespace_that_a_macro_opens(here):
+    header = write("a.h", "LIB_BEGIN_NAMESPACE\nLIB_API int f(int);\nLIB_END_NAMESPACE")
+    done = run_json("headers", header, "--build", write("a.dll", forge.dll(["?f@my@@YAHH@Z"])))
+    assert [entry["exported"] for entry in done.json["declarations"]] == [True]

@@ -4,7 +4,7 @@ import io
 
 from dllaudit.formats import archive
 from dllaudit.formats.coff_object import read_object
-from dllaudit.formats.header.declarations import Header
+from dllaudit.formats.header.file import Header
 from dllaudit.formats.import_library import read_import_tables
 from dllaudit.formats.link_log import read_log
 from dllaudit.formats.module_definition import read_module_definition

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dllaudit.formats.header.scope_macros import OPENING, Scoped
 from dllaudit.formats.header.tokens import CLASS_KEYS, Cleaned, clean, closing, is_identifier
 from dllaudit.names.parser import PLAIN
 from dllaudit.names.signature import Component, Name
 from dllaudit.names.tokens import ParseError
 
-_PUNCTUATION = re.compile(r"[;{}(]")
+_PUNCTUATION = re.compile(f"[;{{}}({OPENING}]")
 _OPENS_SCOPE = re.compile(r"\b(?:class|struct|union|namespace|extern)\b")
 _NAMESPACE = re.compile(r"\bnamespace\b\s*(?:\[\[.*?\]\]\s*)?((?:(?:inline\s+)?\w+(?:\s*::\s*)?)*)")
 _LINKAGE = re.compile(r'\bextern\s*("C(?:\+\+)?")\s*$')
@@ -23,6 +24,7 @@ class Class:
     # Where its name stands, and so where a macro would go.
     position: int
     annotation: str | None
+    is_hidden: bool
     is_template: bool
     template_parameters: tuple[str, ...]
 
@@ -42,7 +44,14 @@ class Statement(NamedTuple):
     scope: Scope
 
 
-def outline(code: str, macros: Collection[str], outermost: Scope) -> Iterator[Statement | Class]:
+def outline(
+    scoped: Scoped, macros: Collection[str], outermost: Scope
+) -> Iterator[Statement | Class]:
+    code = scoped.code
+
+    def opened(text: str, start: int, end: int) -> Scope | None:
+        return _opened(text, start, end, scopes[-1], macros, scoped.names)
+
     scopes = [outermost]
     start = at = 0
     while mark := _PUNCTUATION.search(code, at):
@@ -50,7 +59,11 @@ def outline(code: str, macros: Collection[str], outermost: Scope) -> Iterator[St
         if mark[0] == "(":
             at = closing(code, mark.start())
             continue
-        if mark[0] == "{" and (inner := _opened(code, start, mark.start(), scopes[-1], macros)):
+        if mark[0] == OPENING:
+            yield Statement(start, mark.start(), scopes[-1])
+            for head in scoped.heads.get(mark.start(), []):
+                scopes.append(opened(head, 0, len(head)) or scopes[-1])
+        elif mark[0] == "{" and (inner := opened(code, start, mark.start())):
             # Calls of macros need no semicolon, and so may stand before the scope's own head.
             yield from [Statement(start, mark.start(), scopes[-1])] * ("(" in code[start:at])
             yield from [inner.owner] if inner.owner else []
@@ -69,13 +82,16 @@ def outline(code: str, macros: Collection[str], outermost: Scope) -> Iterator[St
     yield Statement(start, len(code), scopes[-1])
 
 
-def _opened(code: str, start: int, end: int, outer: Scope, macros: Collection[str]) -> Scope | None:
+def _opened(
+    code: str, start: int, end: int, outer: Scope, macros: Collection[str], names: dict[str, str]
+) -> Scope | None:
     """The scope that a brace opens. None for a function's body, an enum or an initializer."""
     if not _OPENS_SCOPE.search(code, start, end):
         return None
     if namespace := _NAMESPACE.search(code, start, end):
         words = [word for word in re.findall(r"\w+", namespace[1]) if word != "inline"]
-        name = outer.name + tuple(map(Component, words or ["`anonymous namespace'"]))
+        parts = [part for word in words for part in names.get(word, word).split("::") if part]
+        name = outer.name + tuple(map(Component, parts if words else ["`anonymous namespace'"]))
         return Scope(name, name, None, outer.is_c)
     if linkage := _LINKAGE.search(code, start, end):
         return outer._replace(is_c=linkage[1] == '"C"')
@@ -112,6 +128,7 @@ def class_of(head: Cleaned, outer: Scope) -> Class | None:
         outer.name + found.name,
         head.tokens[key + 1].start,
         head.annotation,
+        head.is_hidden,
         head.is_template,
         head.template_parameters,
     )

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 _NOT_CODE = re.compile(
@@ -15,7 +16,10 @@ _INCLUDED = re.compile(r'\s*([<"])([^<>"\n]+)[>"]')
 _DEFINITION = re.compile(r"\s*(\w+)(?:\(([^()]*)\))?(.*)")
 _WINDOWS = r"[\s(]*(?:_WIN32|_MSC_VER)[\s)]*"
 _TRUE_ON_WINDOWS = re.compile(rf"if(?:def|\s+defined){_WINDOWS}(?:\|\||$)")
-_FALSE_ON_WINDOWS = re.compile(rf"if\s+0$|if(?:ndef|\s*!\s*defined){_WINDOWS}(?:&&[^|]*)?$")
+_FALSE_ON_WINDOWS = re.compile(
+    rf"if\s+0$|if(?:ndef|\s*(?:[^|]*&&\s*)?!\s*defined){_WINDOWS}(?:&&[^|]*)?$"
+    r"|if(?:def|\s+defined)[\s(]*__(?:APPLE|linux|unix|ANDROID)__[\s)]*(?:&&[^|]*)?$"
+)
 _GUARD = re.compile(r"\s*(?:!\s*defined[\s(]*)?(\w+)[\s)]*")
 
 
@@ -41,6 +45,17 @@ class Source:
     defines: dict[str, list[Define]] = field(default_factory=dict)
     # Where a first #include would go.
     preamble_end: int = 0
+    # The branches of each #if that has several.
+    alternatives: list[list[tuple[int, int]]] = field(default_factory=list)
+    # Where each macro is last undefined.
+    undefined: dict[str, int] = field(default_factory=dict)
+
+    def are_alternatives(self, one: int, other: int) -> bool:
+        """Whether no compiler sees both positions."""
+        return any(
+            sum(start <= one < end or start <= other < end for start, end in branches) == 2
+            for branches in self.alternatives
+        )
 
 
 def blank(text: str) -> str:
@@ -71,7 +86,12 @@ def read_source(text: str) -> Source:
         elif word.startswith("el") and conditions:
             conditions[-1].append(directive)
         elif word == "endif" and conditions:
-            blanked += _dead_branches(code, [*conditions.pop(), directive])
+            marks = [*conditions.pop(), directive]
+            branches = [(mark.end(), following.start()) for mark, following in pairwise(marks)]
+            blanked += _dead_branches(code, "".join(marks[0].groups()).strip(), branches)
+            source.alternatives += [branches] * (len(branches) > 1)
+        elif word == "undef":
+            source.undefined[rest.strip()] = directive.start()
         elif word == "define" and (parts := _DEFINITION.match(re.sub(r"\\\r?\n", " ", rest))):
             name, listed, body = parts.groups()
             parameters = None if listed is None else tuple(map(str.strip, listed.split(",")))
@@ -99,10 +119,10 @@ def _has_guard(code: str, directives: list[re.Match[str]]) -> bool:
     return bool(tested and second[1] == "define" and second[2].split()[:1] == [tested[1]])
 
 
-def _dead_branches(code: str, marks: list[re.Match[str]]) -> list[tuple[int, int]]:
+def _dead_branches(
+    code: str, condition: str, branches: list[tuple[int, int]]
+) -> list[tuple[int, int]]:
     """Those that Windows never takes, and alternatives for one part of a declaration."""
-    branches = [(marks[at].end(), marks[at + 1].start()) for at in range(len(marks) - 1)]
-    condition = "".join(marks[0].groups()).strip()
     if _TRUE_ON_WINDOWS.match(condition):
         return branches[1:]
     dead = branches[:1] if _FALSE_ON_WINDOWS.match(condition) else []

@@ -15,10 +15,11 @@ _BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}
 _CAPITALS = re.compile(r"_*[A-Z][A-Z0-9_]+|_[A-Z]\w*_")
 _MIXED_CASE = re.compile(r"[A-Z][A-Z0-9]+_\w+")
 _EXPORT_MACRO = re.compile(
-    r"\w*(?:API|EXPORTS?|Export|IMPORT|DECLSPEC|_DLL|_PUBLIC|_DECL|_EXTERN)|API\w+"
+    r"\w*(?:API|EXPORTS?|Export|IMPORT|DECLSPEC|_DLL|_PUBLIC|_DECL|EXTERN|EXPORTVA)|API\w+"
     r"|\w*(?:_API|EXPORT|PyAPI|_DLL)_\w+|DLL_?\w*"
 )
 _NOT_EXPORTING = re.compile(r"DEPRECATED|NO_EXPORT|HIDDEN|LOCAL|ENTRY|^(?:WIN|NT|WSA)API$")
+_HIDING = re.compile(r"NO_?EXPORT|HIDDEN")
 _ATTRIBUTES = {"__declspec", "__attribute__", "alignas", "_Pragma", "__pragma"}
 _CONVENTION = re.compile(r"_?_(?:cdecl|\w+call)|(?:WIN|NT|WSA)API|CALLBACK|\w*APIENTRY|\w+_CALL")
 _ACCESS = {"public", "protected", "private", "signals", "slots", "Q_SIGNALS", "Q_SLOTS"}
@@ -40,6 +41,8 @@ class Cleaned:
     tokens: list[Token] = field(default_factory=list)
     # The export macro, or `dllexport` itself.
     annotation: str | None = None
+    # A macro says that it is not to be exported.
+    is_hidden: bool = False
     is_template: bool = False
     # The names of the innermost template head, in order.
     template_parameters: tuple[str, ...] = ()
@@ -92,13 +95,13 @@ def clean(code: str, start: int, end: int, macros: Collection[str], owner: str =
         elif text.startswith("[[") or _CONVENTION.fullmatch(text):
             at += 1
         elif text in _ATTRIBUTES:
-            found.annotation = (
-                "dllexport" if re.search("dll(ex|im)port", following) else found.annotation
-            )
+            direct = re.search("dll(?:ex|im)port", following)
+            found.annotation = direct[0] if direct else found.annotation
             at += 1 + has_arguments
         elif text != owner and _is_macro(texts, at, found.tokens, macros, owner):
             exports = is_export_macro(text, macros)
             found.annotation = text if exports else found.annotation
+            found.is_hidden |= _HIDING.search(text) is not None
             if (
                 has_arguments
                 and exports
@@ -106,7 +109,7 @@ def clean(code: str, start: int, end: int, macros: Collection[str], owner: str =
                 and not _has_type(found.tokens)
             ):
                 # As in `API(int) f();`, where the macro wraps the type.
-                found.tokens.append(Token("int", tokens[at].start))
+                found.tokens.append(Token("T", tokens[at].start))
             elif has_arguments and not found.tokens:
                 found.calls.append(Token(text + following, tokens[at].start))
             at += 1 + has_arguments
@@ -154,7 +157,17 @@ def _is_macro(
         after = texts[at + 1 + (following[:1] == "(")]
         return after != "final" and (is_identifier(after) or after[:2] == "[[")
     if _has_type(before):
-        return is_identifier(following) and following != "const"
+        is_attribute = (
+            following[:1] == "("
+            and texts[at + 3][:1] == "("
+            and texts[at + 2] not in ("noexcept", "throw")
+            and not _CAPITALS.fullmatch(texts[at + 2])
+        )
+        return (
+            is_attribute
+            or (is_identifier(following) and following != "const")
+            or (following == "*" and text in ("FAR", "NEAR"))
+        )
     if following[:1] == "(":
         return following[1:].lstrip()[:1] not in ("*", "&")
     return not _is_declarator(texts, at + 1, owner) and following != "<"

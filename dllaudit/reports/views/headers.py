@@ -6,14 +6,11 @@ from typing import TYPE_CHECKING
 from dllaudit.audit.header_listing import HeaderListing, Listed
 from dllaudit.audit.results import count_of, listing
 from dllaudit.reports.document import Cell, Document, Section, Table, Tone, View
-from dllaudit.reports.plain import shorten
 from dllaudit.reports.views import records
 from dllaudit.reports.views.groups import finding_groups
 
 if TYPE_CHECKING:
     from dllaudit.reports.shapes import HeadersJson
-
-_NAME_WIDTH = 72
 
 
 def view(found: HeaderListing) -> View:
@@ -33,7 +30,9 @@ def _json(found: HeaderListing) -> "HeadersJson":
                 "annotated": entry.annotation is not None,
                 "macro": entry.annotation,
                 "exported": bool(entry.exports),
+                "uncertain": entry.is_uncertain and not entry.exports,
                 "inline": entry.is_inline,
+                "pure": entry.is_pure,
                 "needed_by": entry.needed_by,
                 "exports": [records.symbol_json(symbol) for symbol in entry.exports],
             }
@@ -46,14 +45,15 @@ def _json(found: HeaderListing) -> "HeadersJson":
 def _row(entry: Listed) -> list[Cell]:
     dlls = listing(list(dict.fromkeys(symbol.dll for symbol in entry.exports)))
     tone: Tone | None = "pass" if dlls else None
-    if not dlls and not entry.is_inline:
+    if not (dlls or entry.is_inline or entry.is_pure or entry.is_uncertain):
         tone = "fail" if entry.needed_by else "warn" if entry.annotation else None
+    state = dlls or ("cannot tell" if entry.is_uncertain else "not exported")
     return [
         Cell(str(entry.place.line), is_number=True),
-        Cell(shorten(entry.signature.readable, _NAME_WIDTH), is_code=True),
         Cell(entry.annotation or "not annotated"),
-        Cell((dlls or "not exported") + ", inline" * entry.is_inline, tone),
+        Cell(state + ", inline" * entry.is_inline + ", pure" * entry.is_pure, tone),
         Cell(listing(entry.needed_by)),
+        Cell(entry.signature.readable, is_code=True),
     ]
 
 
@@ -65,7 +65,7 @@ def _document(found: HeaderListing) -> Document:
         "not exported": sum(not entry.is_inline and not entry.exports for entry in entries),
     }
     states = listing([f"{count:,} {state}" for state, count in counts.items()])
-    columns = ["Line", "Declaration", "Macro", "Exported by", "Needed by"]
+    columns = ["Line", "Macro", "Exported by", "Needed by", "Declaration"]
     sections = [
         Section(file, [Table(columns, list(map(_row, own)))])
         for file, own in groupby(entries, lambda entry: entry.place.file)

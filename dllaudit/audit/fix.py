@@ -78,8 +78,8 @@ def _notes(macros: set[Macro], mended: list[Result], headers: HeaderSet) -> Iter
     wanted = filter(None, (result.need.selector.wanted for result in mended))
     if any(component.arguments[:1] == "<" for found in wanted for component in found.name):
         yield (
-            "A template exports only what the library instantiates explicitly. Under an "
-            "`extern template`, that instantiation needs the macro too."
+            "Consumers import every instantiation of an annotated template, so the library has to "
+            "instantiate each explicitly. Under an `extern template`, that needs the macro too."
         )
 
 

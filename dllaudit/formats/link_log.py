@@ -59,7 +59,7 @@ _KEY = re.compile("|".join([_breakable("LNK") + r"(?:\d\n?){3}\d", *map(_breakab
 _MESSAGE_CHARACTERS = 100_000
 
 # The link of the library itself, whose list of exports names what it does not define.
-_EXPORT_LIST = re.compile(r"\.(?:exp|def)\s*:|<root>:", re.IGNORECASE)
+_EXPORT_LIST = re.compile(r"\.(?:exp|def)\s*:", re.IGNORECASE)
 _PARENTHESISED_NAME = re.compile(r"\(((?:__imp_)?\?[^\s()\"]+)\)")
 _WORD = re.compile(r"[^\s\"'“”„«»,.:;()\[\]\u2e80-\uffef]+")
 _C_NAME = re.compile(r"[A-Za-z_@$?#][A-Za-z0-9_@$?#]*")

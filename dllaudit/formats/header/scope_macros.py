@@ -32,7 +32,14 @@ def resolve_scopes(code: str, define_of: Callable[[int, str], Define | None]) ->
         define = define_of(position, name) if depth < _DEEPEST else None
         if define is None or define.parameters is not None or len(define.body) > 500:
             return None
-        return _CANDIDATE.sub(lambda m: meaning(position, m[0], depth + 1) or m[0], define.body)
+        # Only what has a brace is put in: a namespace's name is looked up later.
+        inner = {
+            word: meaning(position, word, depth + 1) or ""
+            for word in _CANDIDATE.findall(define.body)
+        }
+        return _CANDIDATE.sub(
+            lambda m: inner[m[0]] if re.search("[{}]", inner[m[0]]) else m[0], define.body
+        )
 
     heads: dict[int, list[str]] = {}
     unknown = []
@@ -52,7 +59,8 @@ def resolve_scopes(code: str, define_of: Callable[[int, str], Define | None]) ->
     names = {}
     opened = " ".join(f"{head}{{" for some in heads.values() for head in some)
     for name in set(_NAME_OF_NAMESPACE.findall(f"{code} {opened}")):
-        text = meaning(len(code), name)
-        if text is not None or "NAMESPACE" in name:
-            names[name] = text.strip() if text and re.fullmatch(r"\s*[a-z][\w:]*\s*", text) else ""
+        define = define_of(len(code), name)
+        if define or "NAMESPACE" in name:
+            text = define.body.strip() if define and not define.has_rivals else ""
+            names[name] = text if re.fullmatch(r"[a-z][\w:]*", text) else ""
     return Scoped(code, heads, names, bool(unknown) or "" in names.values())

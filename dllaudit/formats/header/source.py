@@ -35,6 +35,8 @@ class Define(NamedTuple):
     # None if it takes no arguments.
     parameters: tuple[str, ...] | None
     body: str
+    # The file has other definitions of this macro.
+    has_rivals: bool = False
 
 
 @dataclass
@@ -101,6 +103,9 @@ def read_source(text: str) -> Source:
             source.includes.append(Include(included[2], included[1] == '"', line_end))
         if (word, rest.strip()) == ("pragma", "once") or (depth_of_guard and position == 1):
             source.preamble_end = line_end
+    for name, defines in source.defines.items():
+        if len(defines) > 1:
+            source.defines[name] = [define._replace(has_rivals=True) for define in defines]
     pieces, done = [], 0
     for start, end in sorted(blanked):
         if end > done:

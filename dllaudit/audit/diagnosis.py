@@ -99,9 +99,7 @@ class Diagnosis:
         detail = f"{owner.name} exports it" if dll and owner.name.lower() != dll.lower() else ""
         if len(forms) > 1 and cause == "type-changed" and not detail:
             is_renaming = kinship.shape(wanted) == kinship.shape(signature_of(ranked[0]))
-            detail = (
-                "" if is_renaming else f"a guess: this is the nearest of {len(forms)} overloads"
-            )
+            detail = "" if is_renaming else "a guess: this is the nearest of its overloads"
         return Result(
             need, "changed", dll or owner.name, cause, summary, detail, candidates=candidates
         )

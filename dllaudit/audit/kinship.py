@@ -36,11 +36,14 @@ def nearest_texts(text: str, choices: list[str]) -> list[str]:
     """The few sorted choices that are most like it. Of very many, only its neighbours count."""
     from rapidfuzz import fuzz, process
 
-    if len(choices) > _MOST_NAMESAKES:
-        at = bisect_left(choices, text)
-        choices = choices[max(at - _MOST_NAMESAKES // 2, 0) : at + _MOST_NAMESAKES // 2]
+    choices = _around(choices, bisect_left(choices, text))
     found = process.extract(text, choices, scorer=fuzz.ratio, limit=_MOST_COMPARED)
     return [choice for choice, _, _ in found]
+
+
+def _around(items: list[str], at: int) -> list[str]:
+    start = max(min(at - _MOST_NAMESAKES // 2, len(items) - _MOST_NAMESAKES), 0)
+    return items[start : start + _MOST_NAMESAKES]
 
 
 class Family:
@@ -54,7 +57,7 @@ class Family:
             if module.is_exported(module.by_link_name[name])
         }
         self._instantiations: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for name in self.owners:
+        for name in sorted(self.owners, key=_spelled_shape):
             self._instantiations[_bare_arguments(signature_of(name))].append(name)
 
     @cached_property
@@ -70,7 +73,8 @@ class Family:
         """Those with its template arguments, but for the namespaces of their types."""
         stated = _bare_arguments(wanted)
         if stated in self._instantiations:
-            return self._instantiations[stated]
+            names = self._instantiations[stated]
+            return _around(names, bisect_left(names, ",".join(shape(wanted)), key=_spelled_shape))
         return (
             [
                 name

@@ -4,6 +4,7 @@ Every identifier of a name stands verbatim in its linker name, and the last one 
 """
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
@@ -13,6 +14,7 @@ from dllaudit.names.linker_name import signature_of
 from dllaudit.names.matching import matches
 from dllaudit.names.selector import Selector, has_wildcard
 from dllaudit.names.signature import Signature, bases, is_constructor_or_destructor
+from dllaudit.names.tokens import WILDCARD
 
 Bases = tuple[str, ...]
 
@@ -25,6 +27,7 @@ _SCANS_BEFORE_INDEXING = 64
 # Sorting all names into buckets costs as much as several scans of them.
 _QUESTIONS_BEFORE_BUCKETS = 3
 _FEW = 200
+_WILDCARDS_BEFORE_SORTING = 200
 
 
 def containing(names: Iterable[str], fragments: Iterable[str]) -> list[str]:
@@ -74,7 +77,7 @@ class _Buckets:
 class NameIndex:
     def __init__(self, names: Collection[str]) -> None:
         self.names = names
-        self._questions = 0
+        self._questions = self._wildcards = 0
 
     @cached_property
     def _by_leaf(self) -> _Buckets:
@@ -127,6 +130,20 @@ class NameIndex:
         """MSVC names directly in this class or namespace, function templates apart."""
         return self._by_scope.look_up(scope[-1], scope)
 
+    @cached_property
+    def _in_order(self) -> list[tuple[str, str]]:
+        return sorted(("::".join(bases(signature_of(name).name)), name) for name in self.names)
+
+    def _fitting_wildcard(self, path: Bases) -> list[str]:
+        self._wildcards += 1
+        start = "::".join(path).partition(WILDCARD)[0]
+        if self._wildcards <= _WILDCARDS_BEFORE_SORTING or not start:
+            return containing(self.names, _identifiers(path))
+        first, last = (
+            bisect_left(self._in_order, (text,)) for text in (start, f"{start}\U0010ffff")
+        )
+        return [name for _, name in self._in_order[first:last]]
+
     def select(self, selector: Selector) -> list[str]:
         if not selector.patterns:
             name = selector.linker_name
@@ -134,7 +151,7 @@ class NameIndex:
         found: dict[str, None] = {}
         for pattern in selector.patterns:
             if has_wildcard(pattern):
-                candidates = containing(self.names, _identifiers(bases(pattern.name)))
+                candidates = self._fitting_wildcard(bases(pattern.name))
             else:
                 candidates = self.named(pattern)
             for name in candidates:

@@ -196,3 +196,10 @@ def test_forwarders():
     done = run_json("check", ".", "-m", manifest(*targets, dll="a.dll"))
     assert done.statuses == ["ok", "ok", "ok", "missing", "missing", "unchecked"]
     assert done.rules == ["broken-forwarder"] * 3
+
+
+def test_many_wildcards(here):
+    write("a.dll", forge.dll([f"?f@C{n}@@QEAAXXZ" for n in range(0, 300, 2)]))
+    done = run_json("check", "a.dll", "-m", manifest(*(f"C{n}::*" for n in range(300))))
+    assert done.statuses == ["ok", "missing"] * 150
+    assert {len(result["matches"]) for result in done.json["results"]} == {0, 1}

@@ -203,6 +203,7 @@ def headers(
     manifests: Paths = (),
     consumers: Paths = (),
     *,
+    assume: Sequence[str] = (),
     progress: Progress = silent,
 ) -> HeaderListing:
     """Each declaration of these headers, with its exports and the consumers that need it."""
@@ -211,7 +212,7 @@ def headers(
 
     needs = _load_needs(manifests, consumers, progress)
     build = load_exporting_build(builds, progress)
-    return list_headers(_load_headers(files, needs, progress), build, needs)
+    return list_headers(_load_headers(files, needs, progress), build, needs, assume)
 
 
 def fix(

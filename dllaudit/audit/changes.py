@@ -13,6 +13,8 @@ from dllaudit.inputs.build import Build, Module, lasting_name, nearest
 from dllaudit.names.difference import compare_names
 from dllaudit.progress import Progress
 
+SHIFTED = "an ordinal that is in use has shifted"
+
 
 class Change(NamedTuple):
     old: Symbol
@@ -134,17 +136,20 @@ def _succession(old: Symbol, new: Symbol) -> Change:
     return Change(old, new, cause, f"probably {summary}" if cause == "namespace-moved" else summary)
 
 
+def change_of_kind(before: Symbol, after: Symbol) -> Change | None:
+    if {before.kind, after.kind} != {"code", "data"}:
+        return None
+    summary = f"{before.kind} became {after.kind}, under the same name"
+    return Change(before, after, "type-changed", summary)
+
+
 def _changed_kinds(old: Module, new: Module) -> Iterator[Change]:
-    summaries = {
-        ("code", "data"): "code became data, under the same name",
-        ("data", "code"): "data became code, under the same name",
-    }
     for before in old.exports:
         after = (
             new.by_name.get(before.name) if before.name else new.by_ordinal.get(before.ordinal or 0)
         )
-        if after and after.kind != before.kind and (before.kind, after.kind) in summaries:
-            yield Change(before, after, "type-changed", summaries[before.kind, after.kind])
+        if after and after.kind != before.kind and (change := change_of_kind(before, after)):
+            yield change
 
 
 def _shifted_ordinals(old: Module, new: Module, in_use: set[int]) -> Iterator[Change]:
@@ -153,8 +158,7 @@ def _shifted_ordinals(old: Module, new: Module, in_use: set[int]) -> Iterator[Ch
         name = old.meaning_of(ordinal)
         after = new.by_link_name.get(name) if name else None
         if after and after.ordinal not in (None, ordinal) and ordinal in old.by_ordinal:
-            summary = "an ordinal that is in use has shifted"
-            yield Change(old.by_ordinal[ordinal], after, "ordinal-shifted", summary)
+            yield Change(old.by_ordinal[ordinal], after, "ordinal-shifted", SHIFTED)
 
 
 def _follow_moves(dlls: list[DllChanges], new: Build) -> None:

@@ -1,6 +1,7 @@
 """`headers`: which declarations of these headers are exported, and who needs them?"""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dllaudit.audit.entities import Entity, entities_of
@@ -12,6 +13,7 @@ from dllaudit.formats.pe_image import Symbol
 from dllaudit.inputs.build import Build, Module
 from dllaudit.inputs.headers import HeaderSet
 from dllaudit.inputs.needs import Consumer
+from dllaudit.inputs.system import is_assumed
 from dllaudit.names.index import Bases
 from dllaudit.names.linker_name import signature_of
 from dllaudit.names.matching import matches
@@ -41,7 +43,9 @@ class HeaderListing:
     findings: list[Finding]
 
 
-def list_headers(headers: HeaderSet, build: Build, consumers: list[Consumer]) -> HeaderListing:
+def list_headers(
+    headers: HeaderSet, build: Build, consumers: list[Consumer], assume: Sequence[str] = ()
+) -> HeaderListing:
     locator = locator_for(headers, build, consumers)
     listed: dict[Entity, Listed] = {}
     by_name: dict[Bases, list[Entity]] = defaultdict(list)
@@ -64,7 +68,8 @@ def list_headers(headers: HeaderSet, build: Build, consumers: list[Consumer]) ->
                     listed[entity].exports += [symbol] * (len(fits) == 1)
                     listed[entity].is_uncertain |= len(fits) > 1
 
-    for need in (need for consumer in consumers for need in consumer.needs):
+    needs = (need for consumer in consumers for need in consumer.needs)
+    for need in (n for n in needs if build.named(n.dll) or not is_assumed(n.dll or "", assume)):
         asked = need.selector.wanted
         if asked and need.selector.has_wildcard:
             fits = [e for e in listed if matches(asked, listed[e].signature)]

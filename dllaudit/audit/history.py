@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from dllaudit.audit.changes import DllChanges
+from dllaudit.audit.changes import SHIFTED, DllChanges, change_of_kind
 from dllaudit.audit.deps import deps
 from dllaudit.audit.health import library_findings
 from dllaudit.audit.results import Finding, Result, count_of
@@ -27,11 +27,9 @@ def against_history(result: Result, old: Build, new: Build) -> Result:
         was, is_now = (copy.meaning_of(ordinal or 0) for copy in (module, new.named(now.dll)[0]))
         if ordinal and was and is_now and was != is_now:
             detail = f"it was `{readable(was)}`, and is `{readable(is_now)}`"
-            summary = "an ordinal that is in use has shifted"
-            return replace(changed, cause="ordinal-shifted", summary=summary, detail=detail)
-        if {before.kind, now.kind} == {"code", "data"}:
-            summary = f"{before.kind} became {now.kind}, under the same name"
-            return replace(changed, cause="type-changed", summary=summary)
+            return replace(changed, cause="ordinal-shifted", summary=SHIFTED, detail=detail)
+        if change := change_of_kind(before, now):
+            return replace(changed, cause=change.cause, summary=change.summary)
     return result
 
 

@@ -6,7 +6,15 @@ from typer import Argument, Option
 
 from dllaudit import api
 from dllaudit.cli.delivery import deliver
-from dllaudit.cli.options import Builds, Complete, Consumers, ListingFormat, Manifests, Outputs
+from dllaudit.cli.options import (
+    Assume,
+    Builds,
+    Complete,
+    Consumers,
+    ListingFormat,
+    Manifests,
+    Outputs,
+)
 from dllaudit.errors import InputError
 from dllaudit.progress import Progress
 from dllaudit.reports.document import View
@@ -79,6 +87,7 @@ def headers(
     ],
     manifests: Manifests = None,
     consumers: Consumers = None,
+    assume: Assume = None,
     shown: ListingFormat = None,
     outputs: Outputs = None,
     complete: Complete = False,
@@ -92,7 +101,8 @@ def headers(
     from dllaudit.reports.views.headers import view
 
     def work(progress: Progress) -> View:
-        return view(api.headers(files, builds, manifests or (), consumers or (), progress=progress))
+        inputs = (files, builds, manifests or (), consumers or ())
+        return view(api.headers(*inputs, assume=assume or (), progress=progress))
 
     deliver(work, shown, outputs, complete)
 

@@ -19,4 +19,5 @@ def test_installed_outside_the_checkout(here, source):
     tool("env/bin/pip", "install", "--quiet", requirement)
     done = tool("env/bin/dllaudit", "check", V2, "-m", PLUGIN_MANIFEST, "-o", "r.html", check=False)
     assert (done.returncode, done.stderr) == (1, "")
+    assert list(here.glob("env/lib/*/site-packages/dllaudit/schema.json"))
     assert "geo::perimeter" in (here / "r.html").read_text()

@@ -107,10 +107,13 @@ def _document(budgets: Budgets) -> Document:
         f"{subject} {verb} {count_of(count, 'export')}, {share_of_limit(count)} of the limit."
     )
     names = Counter(usage.module.name for usage in budgets.dlls)
-    # The advice of these findings is to run this very command.
-    findings = finding_groups(f for f in budgets.findings if f.rule != "near-export-limit")
-    for group in findings:
-        group.advice = "" if group.status == "over-budget" else group.advice
+    groups = finding_groups(budgets.findings)
+    for group in groups:
+        # Their advice is to run this very command.
+        group.advice = "" if group.status in ("over-budget", "near-export-limit") else group.advice
+    # The gauges show these already, and the formats of CI systems have no gauges.
+    near = [group for group in groups if group.status == "near-export-limit"]
+    findings = [group for group in groups if group.status != "near-export-limit"]
     full: list[Section] = []
     others = []
     for usage in budgets.dlls:
@@ -136,5 +139,11 @@ def _document(budgets: Budgets) -> Document:
         budgets.build.label,
         tone if budgets.passed else "fail",
         headline if budgets.passed else f"{tally(budgets)}. {headline}",
-        [Section("", findings, "problems"), *full, Section("All binaries", table), *others],
+        [
+            Section("", findings, "problems"),
+            *full,
+            Section("All binaries", table),
+            *others,
+            Section("Warnings", near, is_detail=True),
+        ],
     )

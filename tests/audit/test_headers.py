@@ -21,6 +21,7 @@ def arguments(header, *symbols, exports=("other",)):
     [
         ("// int f();\nint f();", "f", "not-annotated", 2),
         ("API int f();", "f", "not-defined", 1),
+        ("#pragma once\rint f();", "f", "not-annotated", 2),
         ("__declspec(dllexport) int f();", "f", "not-defined", 1),
         ("struct API S {\nint f(); };", "S::f", "not-defined", 2),
         ("struct API S { struct T {\nint f(); }; };", "S::T::f", "not-annotated", 2),

@@ -7,7 +7,7 @@ from contextlib import chdir
 from tests.support.cli import ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SESSION = re.compile(r"```console\n\$ dllaudit (.*)\n((?s:.*?))```")
+EXAMPLE = re.compile(r"```console\n\$ dllaudit (.*)\n((?s:.*?))```")
 
 
 def blocks(language):
@@ -24,5 +24,5 @@ def output_of(command):
 if __name__ == "__main__":
     for page in PAGES:
         text = page.read_text("utf-8")
-        text = SESSION.sub(lambda s: f"```console\n$ dllaudit {s[1]}\n{output_of(s[1])}```", text)
+        text = EXAMPLE.sub(lambda s: f"```console\n$ dllaudit {s[1]}\n{output_of(s[1])}```", text)
         page.write_text(text, "utf-8", newline="\n")

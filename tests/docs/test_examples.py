@@ -5,20 +5,20 @@ from xml.etree import ElementTree
 import pytest
 
 from dllaudit.cli.main import app
-from tests.docs.examples import PAGES, SESSION, blocks, output_of
+from tests.docs.examples import EXAMPLE, PAGES, blocks, output_of
 from tests.support.cli import PLUGIN_MANIFEST, ROOT, SAMPLES, V1, run, write
 from tests.support.toolchain import tool
 
-SESSIONS = dict(found for page in PAGES for found in SESSION.findall(page.read_text("utf-8")))
+OUTPUTS = dict(found for page in PAGES for found in EXAMPLE.findall(page.read_text("utf-8")))
 
 
-@pytest.mark.parametrize("command", SESSIONS)
+@pytest.mark.parametrize("command", OUTPUTS)
 def test_output_is_real(command):
     def words(text):
         """Windows joins paths with a backslash."""
         return text.replace("\\", "/").split()
 
-    assert words(output_of(command)) == words(SESSIONS[command])
+    assert words(output_of(command)) == words(OUTPUTS[command])
 
 
 def test_readme_names_every_command():

@@ -13,9 +13,11 @@ from dllaudit.formats.header.scope_macros import Scoped, resolve_scopes
 from dllaudit.formats.header.source import Define, read_source
 from dllaudit.formats.header.tokens import Cleaned, Token, clean, is_export_macro
 
-_STARTS_WITH_CALL = re.compile(r"\s*(?:\w+\s*:\s*)?_*[A-Z][A-Z0-9_]+\w*\s*\(")
+_STARTS_WITH_CALL = re.compile(r"\s*(?:\w+\s*:\s*)?_*[A-Z][A-Z0-9_]\w*+\s*\(")
 # Words that may be a declared name, as one that is only a type is not.
-_NAME_LIKE = re.compile(r"\b(?:operator|extern)\b|[\w$]+(?=\s*(?:[(<;=\[,)]|$|[A-Z_]{2}|__))")
+_NAME_LIKE = re.compile(
+    r"\b(?:operator|extern)\b|(?<![\w$])[\w$]++(?=\s*(?:[(<;=\[,)]|$|[A-Z_]{2}|__))"
+)
 
 
 class Header:
@@ -54,7 +56,7 @@ class Header:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in re.finditer("\n", self.text))]
+        return [0, *(found.end() for found in re.finditer("\r\n?|\n", self.text))]
 
     @cached_property
     def statements(self) -> list[Statement]:

@@ -73,7 +73,7 @@ def _blank_literal(found: re.Match[str]) -> str:
 
 
 def read_source(text: str) -> Source:
-    code = _NOT_CODE.sub(_blank_literal, text)
+    code = _NOT_CODE.sub(_blank_literal, re.sub("\r(?!\n)", "\n", text))
     directives = list(_DIRECTIVE.finditer(code))
     source = Source()
     blanked = [directive.span() for directive in directives]

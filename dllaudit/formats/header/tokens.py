@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from dllaudit.names.tokens import split_list
 
-_TOKEN = re.compile(r'\[\[.*?\]\]|"C(?:\+\+)?"|[\w$]+|::|\S', re.DOTALL)
+_TOKEN = re.compile(r'\[\[[^\[\]]*\]\]|"C(?:\+\+)?"|[\w$]+|::|\S', re.DOTALL)
 _BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}
 _CAPITALS = re.compile(r"_*[A-Z][A-Z0-9_]+|_[A-Z]\w*_")
 _MIXED_CASE = re.compile(r"[A-Z][A-Z0-9]+_\w+")

@@ -55,8 +55,9 @@ def _differing(one: Module, two: Module) -> Iterator[Finding]:
     """Linker names differ by machine, so across machines only qualified names are compared."""
     is_same_machine = machines_agree(one.machine, two.machine)
     severity: Severity = "error" if is_same_machine else "warning"
+    exports = {module: _exports(module, is_same_machine) for module in (one, two)}
     for has, lacks in ((one, two), (two, one)):
-        mine, theirs = (_exports(module, is_same_machine) for module in (has, lacks))
+        mine, theirs = exports[has], exports[lacks]
         place = Location(lacks.path)
         if names := sorted(mine[key] for key in mine.keys() - theirs.keys()):
             message = f"{lacks.path} lacks {count_of(len(names), 'export')} of {has.path}"

@@ -62,12 +62,7 @@ def budget(
     users = [consumer for consumer in consumers if consumer.uses_symbols]
     checker = Checker(build, Waivers([]), assume, progress)
     needs = combined([checker.verdict(consumer) for consumer in users])
-    used = {symbol for result in needs.results for symbol in result.matches}
-    for module in build.modules:
-        for entry in module.imports:
-            for provider in build.named(entry.dll):
-                by_ordinal = provider.by_ordinal.get(entry.ordinal or 0)
-                used.update(filter(None, [provider.by_name.get(entry.label) or by_ordinal]))
+    used = _used(build, needs) if users else None
     modules = sorted(build.modules, key=lambda module: -len(module.exports))
     return Budgets(
         findings=[
@@ -77,9 +72,19 @@ def budget(
             *unreadable_findings(build, "error"),
         ],
         build=build,
-        dlls=[_usage(module, used if users else None, progress) for module in modules],
+        dlls=[_usage(module, used, progress) for module in modules],
         is_prediction=is_prediction,
     )
+
+
+def _used(build: Build, needs: Verdict) -> set[Symbol]:
+    """By the consumers, or by the build's own binaries."""
+    used = {symbol for result in needs.results for symbol in result.matches}
+    for entry in (entry for module in build.modules for entry in module.imports):
+        for provider in build.named(entry.dll):
+            by_ordinal = provider.by_ordinal.get(entry.ordinal or 0)
+            used.update(filter(None, [provider.by_name.get(entry.label) or by_ordinal]))
+    return used
 
 
 def _usage(module: Module, used: set[Symbol] | None, progress: Progress) -> Usage:

@@ -9,7 +9,7 @@ from dllaudit.audit.diagnosis import Diagnosis
 from dllaudit.audit.succession import successors
 from dllaudit.formats.pe_image import Symbol
 from dllaudit.formats.table import machines_agree
-from dllaudit.inputs.build import Build, Module, lasting_name, nearest
+from dllaudit.inputs.build import Build, Module, folders_of, lasting_name, nearest
 from dllaudit.names.difference import compare_names
 from dllaudit.progress import Progress
 
@@ -75,7 +75,7 @@ def counterparts(old: Build, new: Build) -> list[tuple[Module | None, Module | N
 
 
 def _unlikeness(one: Module, other: Module) -> int:
-    folders = [module.path.replace("\\", "/").lower().split("/")[-2:-1] for module in (one, other)]
+    folders = [folders_of(module.path)[-1:] for module in (one, other)]
     return 2 * (not machines_agree(one.machine, other.machine)) + (folders[0] != folders[1])
 
 

@@ -38,6 +38,11 @@ class Diff(Verdict):
                 groups[change.summary].append(change)
         return sorted(groups.values(), key=lambda group: (-len(group), group[0].summary))
 
+    @cached_property
+    def arrived(self) -> set[Symbol]:
+        """Added to one DLL only because they moved from another."""
+        return {change.new for dll in self.dlls for change in dll.moved}
+
     @property
     def severities(self) -> Counter[Severity | None]:
         breaks = 0 if self.consumers else sum(len(d.removed) + len(d.changed) for d in self.dlls)

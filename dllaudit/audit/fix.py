@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from dllaudit.audit.editing import Edit, edited, obstacle_to
 from dllaudit.audit.entities import Entity, Site, site_of
 from dllaudit.audit.locator import Locator
-from dllaudit.audit.results import Audit, Result, listing
-from dllaudit.audit.source_causes import locator_for, macro_for, macros_of, trace
+from dllaudit.audit.results import Audit, Result
+from dllaudit.audit.source_causes import ambiguity, locator_for, macro_for, macros_of, trace
 from dllaudit.errors import InputError
 from dllaudit.formats.header.outline import Class
 from dllaudit.inputs.headers import HeaderFile, HeaderSet
@@ -84,12 +84,10 @@ def _notes(macros: set[Macro], mended: list[Result], headers: HeaderSet) -> Iter
 
 
 def _certain(result: Result, entities: list[Entity], locator: Locator) -> Entity:
-    def places(sites: list[Site]) -> str:
-        return listing([f"{at.file}:{at.line}" for at in map(locator.declared, sites)])
-
+    places = locator.places
     wanted = result.need.selector.wanted
     if len(entities) > 1:
-        raise _Uncertain(f"several declarations fit: {places([e.site for e in entities])}")
+        raise _Uncertain(ambiguity(entities, locator))
     if result.status == "missing" and not entities and not result.declaration and wanted:
         if call := locator.macro_call(wanted):
             raise _Uncertain(f"a macro seems to declare it, at {places([call])}")
@@ -101,7 +99,7 @@ def _certain(result: Result, entities: list[Entity], locator: Locator) -> Entity
         raise _Uncertain(f"a macro declares it, at {places([entity.site])}")
     first = {d.header: site_of(d) for d in entity.declarations}
     if len(first) > 1:
-        raise _Uncertain(f"several headers declare it: {places(list(first.values()))}")
+        raise _Uncertain(f"several headers declare it: {places(first.values())}")
     if obstacle := next(filter(None, (d.obstacle for d in entity.declarations)), None):
         raise _Uncertain(f"{obstacle}, at {places([entity.site])}")
     if entity.owner and entity.owner.annotation:

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 
 from dllaudit.audit.entities import Entity, Site, class_entity, entities_of
 from dllaudit.audit.kinship import is_within
 from dllaudit.audit.overloads import Fit, Overloads
-from dllaudit.audit.results import Declared
+from dllaudit.audit.results import Declared, listing
 from dllaudit.formats.header.declarations import Declaration
 from dllaudit.formats.header.file import Header
 from dllaudit.inputs.headers import PASTE, HeaderSet
@@ -37,6 +38,9 @@ class Locator:
     def declared(self, site: Site) -> Declared:
         file = self.headers.file_of[site.header]
         return Declared(file.relative, site.header.line_of(site.position), file.file.path)
+
+    def places(self, sites: Iterable[Site]) -> str:
+        return listing([str(self.declared(site)) for site in sites])
 
     def _mentioning(self, name: Bases) -> list[Header]:
         return self.headers.mentioning({leaf_word(name), *_scope_words(name)})

@@ -57,10 +57,10 @@ def release(
     rows = [
         [
             Pairing(consumer.name, path, _strictly(checkers[path].verdict(consumer)))
-            for path in meant
+            for path in _meant_for(consumer, artifacts)
         ]
         for consumer in consumers
-        if consumer.uses_symbols and (meant := _meant_for(consumer, artifacts))
+        if consumer.uses_symbols
     ]
     steps = [
         _consumers(rows),

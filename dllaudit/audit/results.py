@@ -24,6 +24,9 @@ class Declared(NamedTuple):
     # As an editor or a CI system would open it.
     path: str
 
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
 
 @dataclass(frozen=True)
 class Result:

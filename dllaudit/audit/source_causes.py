@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dllaudit.audit.entities import Entity
 from dllaudit.audit.locator import Locator
-from dllaudit.audit.results import BROKEN, Audit, Finding, Result, listing
+from dllaudit.audit.results import Audit, Finding, Result
 from dllaudit.inputs.build import Build, dll_matches
 from dllaudit.inputs.headers import HeaderSet
 from dllaudit.inputs.needs import Consumer, Location, Macro
@@ -83,17 +83,22 @@ def trace(result: Result, locator: Locator, build: Build) -> Traced:
         return Traced(replace(result, detail=_nearest_declaration(wanted, locator)), [])
     if wanted is None or not entities or (len(exported) == 1 and exported[0] in entities):
         return Traced(_located(result, exported if len(exported) == 1 else [], locator), [])
-    is_open = result.cause in _GUESSES + _GUESSES_FROM_OVERLOADS and result.status in BROKEN
     states = {(entity.is_inline, entity.annotation is None) for entity in entities}
     if len(entities) > 1:
-        places = [f"{at.file}:{at.line}" for at in (locator.declared(e.site) for e in entities)]
-        result = replace(result, detail=f"several declarations fit: {listing(places)}")
+        result = replace(result, detail=ambiguity(entities, locator))
         if len(states) > 1 or wanted.parameters is not None:
             return Traced(result, entities)
     result = _located(result, entities, locator)
-    if is_open and result.status in ("missing", "changed"):
-        result = _with_cause(result, entities[0], wanted, bool(exported), build)
+    if result.cause in _GUESSES + _GUESSES_FROM_OVERLOADS and result.status in (
+        "missing",
+        "changed",
+    ):
+        result = _with_cause(result, entities, wanted, bool(exported), build)
     return Traced(result, entities)
+
+
+def ambiguity(entities: list[Entity], locator: Locator) -> str:
+    return f"several declarations fit: {locator.places(entity.site for entity in entities)}"
 
 
 def _nearest_declaration(wanted: Signature, locator: Locator) -> str:
@@ -101,14 +106,14 @@ def _nearest_declaration(wanted: Signature, locator: Locator) -> str:
     if not others:
         return "no declaration of it was found in the headers"
     at = locator.declared(others[0].site)
-    return f"the headers declare this name only in another form, at {at.file}:{at.line}"
+    return f"the headers declare this name only in another form, at {at}"
 
 
 def _with_cause(
-    result: Result, entity: Entity, wanted: Signature, has_other_form: bool, build: Build
+    result: Result, entities: list[Entity], wanted: Signature, has_other_form: bool, build: Build
 ) -> Result:
-    detail = result.detail if result.detail.startswith("several") else ""
-    bare = replace(result, detail=detail, remedy="")
+    entity = entities[0]
+    bare = replace(result, detail=result.detail if len(entities) > 1 else "", remedy="")
     if entity.is_inline:
         is_c = wanted.language == "c" or entity.declarations[0].is_c
         remedy = "In C, make the definition `static inline`." if is_c else _DROP_INLINE
@@ -145,7 +150,7 @@ def _wrong_macros(
                 else result.symbol
             )
             message = (
-                f"`{name}` belongs to {result.dll}, and {at.file}:{at.line} declares it with "
+                f"`{name}` belongs to {result.dll}, and {at} declares it with "
                 f"`{entity.annotation}`, the macro of {owners[0]}"
             ) + (f". It should have `{own.name}`" if own else "")
             yield Finding(

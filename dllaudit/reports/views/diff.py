@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from dllaudit.audit import rules
-from dllaudit.audit.changes import Change, DllChanges
+from dllaudit.audit.changes import Change
 from dllaudit.audit.diff import Diff
 from dllaudit.audit.results import count_of, listing, sentence
 from dllaudit.formats.pe_image import Symbol
@@ -64,18 +64,18 @@ def _json(diff: Diff) -> "DiffJson":
     }
 
 
-def _counts(dlls: list[DllChanges]) -> dict[str, int]:
-    arrived = {change.new for dll in dlls for change in dll.moved}
+def _counts(diff: Diff) -> dict[str, int]:
+    dlls = diff.dlls
     return {
         "changed": sum(len(dll.changed) for dll in dlls),
         "moved": sum(len(dll.moved) for dll in dlls),
         "removed": sum(len(dll.lost) for dll in dlls),
-        "added": sum(symbol not in arrived for dll in dlls for symbol in dll.added),
+        "added": sum(symbol not in diff.arrived for dll in dlls for symbol in dll.added),
     }
 
 
 def summary(diff: Diff) -> str:
-    counts = listing([f"{count:,} {word}" for word, count in _counts(diff.dlls).items() if count])
+    counts = listing([f"{count:,} {word}" for word, count in _counts(diff).items() if count])
     binaries = count_of(len(diff.dlls), "binary", "binaries")
     return f"Exports of {binaries}: {counts or 'no change'}"
 
@@ -149,10 +149,11 @@ def _cause_groups(diff: Diff, tone: Tone) -> list[Group]:
 
 def _scope_groups(diff: Diff, status: str, tone: Tone) -> list[Group]:
     """Names without a partner, by DLL and namespace."""
-    arrived = {change.new for dll in diff.dlls for change in dll.moved}
     groups = []
     for dll in diff.dlls:
-        symbols = dll.lost if status == "removed" else [s for s in dll.added if s not in arrived]
+        symbols = (
+            dll.lost if status == "removed" else [s for s in dll.added if s not in diff.arrived]
+        )
         is_whole = not (dll.old and dll.new)
         by_scope = defaultdict(list)
         for symbol in symbols:

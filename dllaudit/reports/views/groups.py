@@ -46,7 +46,7 @@ def result_item(result: Result) -> Item:
     location = need.location
     if declared := result.declaration:
         location = Location(declared.path, declared.line)
-        notes.append(f"Declared at {declared.file}:{declared.line}.")
+        notes.append(f"Declared at {declared}.")
     if result.waiver:
         notes.append(f"Waived: {result.waiver}.")
     if need.reason:

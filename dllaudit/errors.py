@@ -14,7 +14,7 @@ class FormatError(InputError):
 
 
 class FetchError(InputError):
-    """A release could not be had from the package index. The message says only why."""
+    """A release could not be fetched from the package index. The message gives only the cause."""
 
 
 class ManifestError(DllauditError):

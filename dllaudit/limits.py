@@ -24,7 +24,16 @@ ARCHIVE_ENTRIES = 1_000_000
 ARCHIVE_DEPTH = 1
 TAR_HEADER_BYTES = MEGABYTE
 SNAPSHOT_BYTES = 512 * MEGABYTE
+# Past its first megabytes, a gzipped snapshot may unpack to only so many times its size.
+SNAPSHOT_RATIO = 250
+SNAPSHOT_BYTES_AT_ANY_RATIO = 16 * MEGABYTE
 TEXT_BYTES = 128 * MEGABYTE
+# Of settings. A manifest or a file of waivers may hold as much as any text.
+TOML_BYTES = 64 * MEGABYTE
+# Parsed, each token takes hundreds of bytes.
+TOML_TOKENS = 1_000_000
+# tomllib takes memory by the square of a dotted key's parts.
+TOML_KEY_PARTS = 32
 # A PDB is read in place. Its types take 4 bytes of memory each until they are reached.
 PDB_BYTES = 16_384 * MEGABYTE
 # Pointers, arrays and function types inside each other, and generations of base classes.
@@ -33,3 +42,8 @@ TYPE_DEPTH = 100
 TYPE_STEPS = 100
 TYPE_CHARACTERS = MEGABYTE
 TABLES_PER_CLASS = 1_000
+# The tokens that one call of a macro may make, and all the calls of one header.
+MACRO_TOKENS = 500_000
+MACRO_TOKENS_PER_HEADER = 5_000_000
+# Past this, the cache of parsed headers starts afresh.
+CACHE_FILE_BYTES = 256 * MEGABYTE

@@ -1,22 +1,24 @@
-"""What holds for a whole run, whichever files it is given."""
+"""The options of one run that do not name its inputs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
 
-from dllaudit.progress import Progress, silent
+# Called with what is being done, the units done and the units in all, from any thread.
+Progress = Callable[[str, int, int], None]
+
+
+def silent(activity: str, done: int, total: int) -> None:
+    """Ignore progress."""
 
 
 @dataclass(frozen=True)
 class Wheels:
-    """How `pypi:` builds are fetched."""
+    """The Pythons and platforms for which `pypi:` builds are fetched."""
 
     # The one that was asked for, or else all that the consumers are built for.
     pythons: tuple[str, ...] = ()
     platforms: tuple[str, ...] = ()
-    # Writes a build's snapshot for the cache. That is a report, which `inputs` cannot import.
-    snapshot: Callable[[Any], Iterable[str]] | None = None
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,10 @@ class Settings:
     # Whether to read the classes of each binary, into `Module.classes`.
     layouts: bool = False
     # Also those that no export names. They show what a consumer was built with, and nothing else.
+    # Without them, a file on disk is read for its classes only when the audit asks.
     inner_classes: bool = True
     # Where to look for PDBs, besides beside each DLL.
     pdbs: tuple[str, ...] = ()
+    # Whether what the headers declare is needed even where there are other consumers.
+    declared: bool = False
     wheels: Wheels = field(default_factory=Wheels)

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from dllaudit.inputs import surroundings
+from dllaudit.inputs.environment import targets
 from tests.support import wheels
 
 OPT_IN = ("wheels", "toolchain")
@@ -32,9 +32,24 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def own_windows(monkeypatch):
     """On Windows the machine's System32 and PATH would be searched. Returns what finds them."""
-    finder = surroundings._own_windows
-    monkeypatch.setattr(surroundings, "_own_windows", lambda: None)
+    finder = targets._own_windows
+    monkeypatch.setattr(targets, "_own_windows", lambda: None)
     return finder
+
+
+@pytest.fixture(autouse=True)
+def outside_github(monkeypatch):
+    """Keeps the workspace and the summary of a job that runs the tests out of them."""
+    for name in ("GITHUB_WORKSPACE", "GITHUB_STEP_SUMMARY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """Keeps the user's cache out of the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DLLAUDIT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture

@@ -1,199 +1,144 @@
-"""What an audit concludes."""
+"""What the checks saw, and the verdict that the judge makes of it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
-from dllaudit.audit import rules
-from dllaudit.audit.findings import Fault, Finding, Mitigation
-from dllaudit.audit.layouts import Look, beyond_depth, deepest
-from dllaudit.audit.prose import listing, sentence
-from dllaudit.audit.rules import BROKEN, Cause, Status
-from dllaudit.model.build import Build, lasting_name
-from dllaudit.model.image import Symbol
-from dllaudit.model.needs import Need, Severity
-from dllaudit.model.paths import base_name
-
-LOSS_KEY = "export"
-
-# The catalogue speaks of manifests and built consumers. A log or an object is neither.
-_OTHER_HEADERS = (
-    "Rebuild the consumer against this build's headers, or link the library that belongs to the "
-    "headers you use. If both are yours, make the definition agree with its declaration."
-)
-_BEFORE_LINKING: dict[str, str] = {
-    "missing": "Put the library's export macro on the declaration. If it has one, define it in "
-    "the DLL, or link a build of the library that is as new as its headers.",
-    Cause.TYPE_CHANGED: _OTHER_HEADERS,
-    Cause.PARAMETERS_CHANGED: _OTHER_HEADERS,
-    Cause.QUALIFIER_CHANGED: _OTHER_HEADERS,
-    Cause.MOVED_TO_BASE: "Rebuild the consumer against this build's headers: its source needs no "
-    "change. If they still declare it in this class, define it there.",
-}
+from dllaudit.audit.layouts import DllDepth, beyond_depth, deepest
+from dllaudit.audit.loader.copies import Copies
+from dllaudit.audit.problem import Problem, Result
+from dllaudit.audit.rules import BROKEN, Check
+from dllaudit.grouping import grouped
+from dllaudit.model.build import Build, Flavour
+from dllaudit.model.needs import Severity
+from dllaudit.prose import Text, listing
 
 
-class Declared(NamedTuple):
-    """Where a header declares a symbol."""
+class NotChecked(NamedTuple):
+    """Something that an audit could not see."""
 
-    # Relative to the header folder.
-    file: str
-    line: int
-    # As an editor or a CI system would open it.
-    path: str
+    what: Text
+    # More inputs would close this gap, so no report folds it away.
+    needs_input: bool = False
+    # Listed after `what`. Entries that differ only in these become one.
+    names: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
+        return self.worded(30)
+
+    def worded(self, most_names: int) -> str:
+        names = listing([*self.names], most_names)
+        return f"{self.what}: {names}" if names else str(self.what)
 
 
-def need_key(consumer: str, dll: str | None, symbol: str) -> str:
-    files = (lasting_name(base_name(consumer)), lasting_name(dll or ""))
-    return "|".join(filter(None, (*files, symbol)))
-
-
-@dataclass(frozen=True)
-class Result:
-    """The verdict on one need."""
-
-    need: Need
-    status: Status
-    dll: str | None = None
-    cause: Cause | None = None
-    # Why. Results that share it are shown as one group.
-    summary: str = ""
-    # What holds for this result alone.
-    detail: str = ""
-    # What to do, where that is more specific than the catalogue's advice.
-    remedy: str = ""
-    matches: tuple[Symbol, ...] = ()
-    # Best first.
-    candidates: tuple[Symbol, ...] = ()
-    # The reason of the waiver that covers it.
-    waiver: str | None = None
-    assumed: bool = False
-    declaration: Declared | None = None
-    mitigation: Mitigation | None = None
-
-    @property
-    def key(self) -> str:
-        """The same for the same need in every run, whatever the folders and order."""
-        return need_key(self.consumer, self.need.dll, self.symbol)
-
-    @property
-    def consumer(self) -> str:
-        return self.need.consumer
-
-    @property
-    def symbol(self) -> str:
-        """The entry as it was written."""
-        return self.need.selector.text
-
-    @property
-    def waived(self) -> bool:
-        return self.waiver is not None
-
-    @property
-    def is_problem(self) -> bool:
-        """Whether something is wrong, even if it is waived."""
-        return self.need.has_failed or (self.status != "ok" and not self.assumed)
-
-    @property
-    def severity(self) -> Severity | None:
-        if self.waived or not self.is_problem:
-            return None
-        return "warning" if self.mitigation else self.need.severity
-
-    @property
-    def rule(self) -> rules.Entry:
-        return rules.cause(self.cause) if self.cause else rules.rule(self.status)
-
-    @property
-    def advice(self) -> str:
-        if self.remedy or not self.is_problem:
-            return self.remedy
-        if self.need.is_entry or self.need.at_load:
-            return self.rule.advice
-        return _BEFORE_LINKING.get(self.rule.id, self.rule.advice)
-
-    @property
-    def message(self) -> str:
-        why = sentence(self.summary) or self.rule.meaning
-        return " ".join(filter(None, (why, sentence(self.detail), self.advice)))
-
-
-class Loss(NamedTuple):
-    """A public export of an earlier build that its DLL no longer has in that form."""
-
-    symbol: Symbol
-    status: Literal["removed", "changed", "moved"]
-    cause: Cause | None = None
-    # None where it is waived or allowed, or where consumers decide what fails.
-    severity: Severity | None = None
-    waiver: str | None = None
-
-    @property
-    def key(self) -> str:
-        return loss_key(self.symbol)
-
-    @property
-    def waived(self) -> bool:
-        return self.waiver is not None
-
-
-def loss_key(symbol: Symbol) -> str:
-    """The same whether or not the name has a successor."""
-    return f"{LOSS_KEY}|{lasting_name(symbol.dll)}|{symbol.label}"
+def merged(notes: Iterable[NotChecked]) -> list[NotChecked]:
+    """Keep one of each, with those first that more inputs would close."""
+    names: dict[NotChecked, set[str]] = {}
+    for note in notes:
+        names.setdefault(note._replace(names=()), set()).update(note.names)
+    ordered = sorted(names, key=lambda note: not note.needs_input)
+    return [note._replace(names=tuple(sorted(names[note]))) for note in ordered]
 
 
 @dataclass
 class Evidence:
-    """What the checks saw, before policy makes a `Verdict` of it. The fields are as there."""
+    """What some checks saw. Nothing in it has a severity or a waiver yet."""
 
     results: list[Result] = field(default_factory=list)
-    faults: list[Fault] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    # The DLLs that were needed, absent, and taken on trust.
     assumed: list[str] = field(default_factory=list)
-    unseen: list[str] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)
-    passed_over: list[str] = field(default_factory=list)
-    looks: list[Look] = field(default_factory=list)
+    not_checked: list[NotChecked] = field(default_factory=list)
+    # How deep each DLL was compared.
+    depths: list[DllDepth] = field(default_factory=list)
+    # Which checks ran, and on which machines and flavours. Only those can show a waiver unused.
+    checks: list[Check] = field(default_factory=list)
+    variants: list[tuple[str, Flavour]] = field(default_factory=list)
+
+    def record(self, check: Check, problems: Iterable[Problem], copies: Copies) -> None:
+        """Note that a check ran, and what it found in which copy of a DLL."""
+        self.checks.append(check)
+        self.variants += copies.variants
+        self.problems += placed(problems, check, copies)
+
+    def note(self, texts: Iterable[Text], needs_input: bool = False) -> None:
+        """Add to what was not checked."""
+        self.not_checked += (NotChecked(text, needs_input) for text in texts)
 
     def add(self, other: "Evidence") -> None:
         for name, items in vars(other).items():
             getattr(self, name).extend(items)
 
 
+def placed(problems: Iterable[Problem], check: Check, copies: Copies) -> list[Problem]:
+    """Give each problem the check that found it, and the copy of the DLL that has it."""
+    return [
+        replace(
+            each, check=check, copies=each.copies or copies.at(each.dll, each.path, each.location)
+        )
+        for each in problems
+    ]
+
+
+def together(*parts: Evidence) -> Evidence:
+    whole = Evidence()
+    for part in parts:
+        whole.add(part)
+    return whole
+
+
+class VersionStep(NamedTuple):
+    """How the version number of a package or DLL moved."""
+
+    owner: str
+    old: str
+    new: str
+    promises_compatibility: bool
+    announces_break: bool
+    # The lowest number that would announce one.
+    next_breaking: str
+
+
+@dataclass
+class Changes:
+    """The evidence of a change: what became of an earlier build's public interface."""
+
+    losses: list[Problem] = field(default_factory=list)
+    # Breaks that are no lost name: of layouts, machines, forwarders and import libraries.
+    breaks: list[Problem] = field(default_factory=list)
+    additions: list[Problem] = field(default_factory=list)
+    # By the stable name of each DLL of the earlier build, where both numbers are known.
+    versions: dict[str, set[VersionStep]] = field(default_factory=dict)
+    # What the comparison saw besides changes, such as a PDB that does not fit.
+    remarks: Evidence = field(default_factory=Evidence)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
-    """Results and findings, which pass if none is an error."""
+    """Judged evidence. It passes if nothing in it is an error."""
 
     results: list[Result] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    losses: list[Loss] = field(default_factory=list)
-    # The DLLs that were needed, absent, and taken on trust.
+    findings: list[Problem] = field(default_factory=list)
+    losses: list[Problem] = field(default_factory=list)
     assumed: list[str] = field(default_factory=list)
-    # What could not be seen.
-    unseen: list[str] = field(default_factory=list)
-    # The same, where more inputs would close the gap. These are never folded away.
-    gaps: list[str] = field(default_factory=list)
-    # Names that objects refer to, that the build lacks, and that Windows or Python has.
-    passed_over: list[str] = field(default_factory=list)
-    # How deep each DLL was compared.
-    looks: list[Look] = field(default_factory=list)
+    not_checked: list[NotChecked] = field(default_factory=list)
+    depths: list[DllDepth] = field(default_factory=list)
+    # All that has a severity, before like problems were merged: what waivers would have to cover.
+    unwaived: list[Problem] = field(default_factory=list)
 
     @classmethod
     def of(cls, verdict: "Verdict", **more: Any) -> Self:
-        """A command's outcome: the verdict, and what else that command has to show."""
+        """Make a command's outcome from a verdict and what else that command shows."""
         return cls(**vars(verdict), **more)
 
     @property
-    def not_checked(self) -> list[str]:
-        names = f"Taken for names of Windows or Python: {listing(self.passed_over, 30)}"
-        notes = self.gaps + self.unseen + beyond_depth(self.looks)
-        return [names, *notes] if self.passed_over else notes
+    def not_checked_lines(self) -> list[str]:
+        return [*map(str, self.not_checked), *beyond_depth(self.depths)]
 
     @property
     def severities(self) -> Counter[Severity | None]:
-        judged: list[Result | Finding | Loss] = [*self.results, *self.findings, *self.losses]
-        return Counter(each.severity for each in judged)
+        return Counter(each.severity for each in (*self.results, *self.findings, *self.losses))
 
     @property
     def passed(self) -> bool:
@@ -212,17 +157,25 @@ class Audit(Verdict):
     build: Build
     # What was checked, in a few words.
     scope: str
+    # Its reader asks only whether consumers work, and may have no say in the library.
+    is_for_consumers: bool = False
+
+
+def _for_all(same: list[Problem]) -> Problem:
+    """Keep one of the reports of a finding, with the consumers of them all."""
+    if len(same) == 1:
+        return same[0]
+    return replace(same[-1], consumers=tuple(sorted({c for each in same for c in each.consumers})))
 
 
 def combined(verdicts: list[Verdict]) -> Verdict:
     findings = (finding for verdict in verdicts for finding in verdict.findings)
     return Verdict(
         results=[result for verdict in verdicts for result in verdict.results],
-        findings=list({finding.identity: finding for finding in findings}.values()),
+        findings=list(map(_for_all, grouped(findings, lambda each: each.identity).values())),
         losses=[loss for verdict in verdicts for loss in verdict.losses],
         assumed=sorted({dll for verdict in verdicts for dll in verdict.assumed}),
-        unseen=list(dict.fromkeys(note for verdict in verdicts for note in verdict.unseen)),
-        gaps=list(dict.fromkeys(note for verdict in verdicts for note in verdict.gaps)),
-        passed_over=sorted({name for verdict in verdicts for name in verdict.passed_over}),
-        looks=deepest(look for verdict in verdicts for look in verdict.looks),
+        not_checked=merged(note for verdict in verdicts for note in verdict.not_checked),
+        depths=deepest(depth for verdict in verdicts for depth in verdict.depths),
+        unwaived=[problem for verdict in verdicts for problem in verdict.unwaived],
     )

@@ -1,4 +1,4 @@
-"""Commands that write a manifest or a patch."""
+"""Commands that write a project's settings, a manifest, a .def file or a patch."""
 
 import os
 from typing import Annotated
@@ -7,10 +7,64 @@ from typer import Argument, BadParameter, Exit, Option
 
 from dllaudit import api
 from dllaudit.cli import console
-from dllaudit.cli.options import Assume, Builds, Consumers, Fetching, Headers, Manifests
-from dllaudit.cli.protection import protect_inputs
-from dllaudit.cli.saving import check_destination, save
+from dllaudit.cli.files import (
+    check_destination,
+    holds,
+    manifest_bytes,
+    protect_inputs,
+    save,
+    save_new,
+)
+from dllaudit.cli.options import (
+    Assume,
+    Builds,
+    Declared,
+    Fetching,
+    Headers,
+    Needs,
+    OldHeaders,
+    keywords,
+)
 from dllaudit.errors import OutputError
+
+
+def init(
+    builds: Annotated[
+        list[str], Argument(metavar="BUILD...", help="Where your build puts its DLLs or packages.")
+    ],
+    previous: Annotated[
+        str | None,
+        Option("--previous", metavar="OLD", help="The last release. Without it, this build is."),
+    ] = None,
+    *,
+    needs: Needs,
+    headers: Headers,
+    old_headers: OldHeaders,
+    fetching: Fetching,
+) -> None:
+    """Set up the gate in this folder.
+
+    Writes dllaudit.toml, a snapshot of the last release and the waivers for today's failures, so
+    that `dllaudit check` and `dllaudit release` pass until something new breaks. It overwrites
+    nothing.
+
+    \b
+    Examples:
+      dllaudit init build/Release --headers include
+      dllaudit init "dist/*.whl" --previous pypi:mylib==1.4.0
+    """
+    from dllaudit.reports.plain import inert, visible
+
+    with console.progress_bar() as progress:
+        shared = keywords(needs, fetching, headers=headers, old_headers=old_headers)
+        made = api.init(builds, previous=previous, **shared, progress=progress)
+    save_new({path: text.encode() for path, text in made.files.items()})
+    lines = [f"Wrote {len(made.files)} files."]
+    lines += [f"  {path}: {summary}." for path, summary in made.summaries.items()]
+    lines += made.notes
+    lines.append("Read the waivers, and commit these three files.")
+    lines.append("`dllaudit check` and `dllaudit release` now pass until something new breaks.")
+    console.show_text(f"{inert(visible(line))}\n" for line in lines)
 
 
 def capture(
@@ -69,26 +123,88 @@ def capture(
             update=update,
             name=name,
             assume=assume,
-            **vars(fetching),
+            **keywords(fetching),
             progress=progress,
         )
     protect_inputs([output] if output else [], updated=update)
+    data = manifest_bytes(manifest.text, update)
     if destination:
-        save(destination, console.encoded([manifest.text]))
+        save(destination, [data])
         console.note(f"Wrote {manifest.summary} to {destination}.")
     else:
-        console.show(console.encoded([manifest.text]))
+        console.show([data])
     for note in manifest.notes:
         console.note(note)
+
+
+def def_(
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE...",
+            help="Objects, static libraries or folders of them, or a DLL. @FILE lists one a line.",
+        ),
+    ],
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", metavar="FILE", help="Write this file, unless it is unchanged."),
+    ] = None,
+    dll: Annotated[
+        str | None,
+        Option("--dll", metavar="NAME", help="The DLL's name, where the inputs name several."),
+    ] = None,
+    *,
+    needs: Needs,
+    headers: Headers,
+    declared: Declared = False,
+    fetching: Fetching,
+) -> None:
+    """Write the .def file for these objects, or for this DLL.
+
+    For objects it lists what they define, without inline functions and templates. [public] narrows
+    that, and with -m, -c or --headers it holds only the needs. For a DLL it lists the exports, from
+    which `lib /def` makes an import library. Exits with 1, and writes nothing, if a need is
+    undefined or the limit of 65,535 is passed.
+
+    \b
+    Examples:
+      dllaudit def build/CMakeFiles/mylib.dir -o mylib.def
+      dllaudit def @objects.txt --headers include -o mylib.def
+      dllaudit def vendor.dll -o vendor.def
+    """
+    from dllaudit.prose import count_of
+    from dllaudit.reports.render import render
+    from dllaudit.reports.views.audit import view
+
+    with console.progress_bar() as progress:
+        shared = keywords(needs, fetching, headers=headers, declared=declared, dll=dll)
+        made = api.module_definition(sources, **shared, progress=progress)
+    protect_inputs([output] if output else [])
+    if not made.passed or made.findings:
+        for line in "".join(render(view(made), "text", complete=False)).splitlines():
+            console.note(line)
+    else:
+        for gap in made.not_checked:
+            console.note(f"Not checked: {gap}.")
+    if not made.passed:
+        raise Exit(1)
+    data, exports = made.text.encode(), count_of(len(made.symbols), "export")
+    if output is None:
+        console.show([data])
+    elif holds(output, data):
+        console.note(f"{output} is up to date, with {exports}.")
+    else:
+        check_destination(output)
+        save(output, [data])
+        console.note(f"Wrote {exports} to {output}.")
 
 
 def fix(
     builds: Builds,
     headers: Headers,
-    manifests: Manifests,
-    consumers: Consumers,
-    assume: Assume,
+    needs: Needs,
     fetching: Fetching,
+    declared: Declared = False,
     apply: Annotated[
         bool, Option("--apply", help="Also write the changes to the headers.")
     ] = False,
@@ -99,28 +215,23 @@ def fix(
 
     \b
     Examples:
+      dllaudit fix build/Release --headers include
       dllaudit fix build/Release -m consumers.toml --headers include > export.patch
       dllaudit fix build/Release -c build.log --headers include --apply
     """
-    from dllaudit.audit.prose import count_of
     from dllaudit.names.linker_name import readable
+    from dllaudit.prose import count_of
     from dllaudit.reports.patch import unified_diff
 
     with console.progress_bar() as progress:
-        patch = api.fix(
-            builds,
-            manifests,
-            consumers,
-            headers=headers,
-            assume=assume,
-            **vars(fetching),
-            progress=progress,
-        )
+        shared = keywords(needs, fetching, headers=headers, declared=declared)
+        patch = api.fix(builds, **shared, progress=progress)
     protect_inputs()
     if apply:
         for edit in patch.edits:
             if not os.path.isfile(edit.path):
                 raise OutputError(f"cannot write {edit.path}: unpack the wheel to change it")
+            check_destination(edit.path)
         for edit in patch.edits:
             save(edit.path, [edit.new])
     console.show(unified_diff(patch.edits))
@@ -138,11 +249,8 @@ def fix(
         )
     files = count_of(len(patch.edits), "header")
     mended = count_of(patch.symbols_mended, "symbol")
-    console.note(
-        f"{'Changed' if apply else 'The patch changes'} {files}, for {mended}."
-        if patch.edits
-        else "Nothing to fix."
-        if patch.is_complete
-        else "No header was changed."
-    )
+    if patch.edits:
+        console.note(f"{'Changed' if apply else 'The patch changes'} {files}, for {mended}.")
+    else:
+        console.note("Nothing to fix." if patch.is_complete else "No header was changed.")
     raise Exit(0 if patch.is_complete else 1)

@@ -1,23 +1,70 @@
-"""Standard output, standard error and the progress bar."""
+"""Standard streams, the progress bar, and signals that ask the program to end."""
 
 import errno
+import io
 import os
+import signal
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from threading import Event, Thread
+from typing import TextIO
 
-from dllaudit.cli.streams import discard
 from dllaudit.errors import InputError, OutputError
 from dllaudit.limits import TEXT_BYTES
-from dllaudit.progress import Progress, silent
+from dllaudit.settings import Progress, silent
 
 _SECONDS_BEFORE_PROGRESS = 1.0
 
 
+def discard(stream: TextIO) -> None:
+    """Send what is left of a failed stream to the null device."""
+    # Python would otherwise try to flush it again as it exits, and end with code 120.
+    null = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(null, stream.fileno())
+    os.close(null)
+
+
+@contextmanager
+def standard_streams() -> Iterator[None]:
+    """Make the use of a closed stream an `OSError`, as the use of a full one is."""
+    # Python has None for a closed stream, and `print` and typer would pass over that in silence.
+    # The null device, opened the wrong way round, fails every read or write.
+    for name, mode, access in (
+        ("stdin", "r", os.O_WRONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_RDONLY),
+    ):
+        if getattr(sys, name) is None:
+            null = os.open(os.devnull, access)
+            setattr(sys, name, os.fdopen(null, mode, encoding="utf-8", errors="backslashreplace"))
+    try:
+        yield
+    finally:
+        # Every write is flushed at once, so what is left here has failed and was dealt with.
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:
+                discard(stream)
+
+
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """Make a request to end unwind the stack as Ctrl+C does, which removes temporary files."""
+    with ExitStack() as restore:
+        for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+            number = getattr(signal, name, None)
+            # One that is ignored, as under `nohup`, stays so.
+            if number and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda received, _: sys.exit(128 + received))
+                restore.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
 def read_input() -> bytes:
-    """One byte more than the limit, so that the reader can tell that it was passed."""
+    """Read standard input, to one byte past the limit, so that the reader can tell it is over."""
     try:
         return sys.stdin.buffer.read(TEXT_BYTES + 1)
     except OSError as error:
@@ -34,6 +81,14 @@ def wants_colour() -> bool:
     return True
 
 
+def use_oem_code_page() -> None:
+    """On Windows, write to pipes and files in the code page in which MSBuild decodes a step."""
+    if sys.platform == "win32":
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+                stream.reconfigure(encoding="oem", errors="backslashreplace")
+
+
 def encoded(pieces: Iterable[str], encoding: str = "utf-8") -> Iterator[bytes]:
     remaining = iter(pieces)
     while batch := list(islice(remaining, 512)):
@@ -41,7 +96,7 @@ def encoded(pieces: Iterable[str], encoding: str = "utf-8") -> Iterator[bytes]:
 
 
 def show_text(pieces: Iterable[str]) -> None:
-    """In the encoding of the console or pipe, with escapes for what that cannot hold."""
+    """Print text in the encoding of the console or pipe, with escapes for what it cannot hold."""
     show(encoded(pieces, sys.stdout.encoding or "utf-8"))
 
 
@@ -70,7 +125,7 @@ def note(text: str) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Shows on a terminal once the work has taken a second, and leaves no trace."""
+    """Show a progress bar on a terminal once the work has taken a second, and then erase it."""
     if not sys.stderr.isatty():
         yield silent
         return

@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn, cast
+from typing import TYPE_CHECKING, NoReturn, TypeVar, cast
 
 import typer
 
 from dllaudit import api
 from dllaudit.cli import console
+from dllaudit.cli.files import check_destination, manifest_bytes, protect_inputs, save
 from dllaudit.cli.options import AuditReport, Report, WaivingReport
-from dllaudit.cli.protection import protect_inputs
-from dllaudit.cli.saving import check_destination, save
 from dllaudit.errors import OutputError
-from dllaudit.progress import Progress
 from dllaudit.reports.document import View
 from dllaudit.reports.plain import inert, visible
 from dllaudit.reports.render import AUDIT_FORMATS, LISTING_FORMATS, FailLevel, format_of, render
@@ -20,11 +18,20 @@ from dllaudit.reports.render import AUDIT_FORMATS, LISTING_FORMATS, FailLevel, f
 if TYPE_CHECKING:
     from dllaudit.audit.results import Verdict
 
+_Outcome = TypeVar("_Outcome")
+
 
 def deliver(
-    work: Callable[[Progress], View], report: Report, *, reads_stdin: bool = False
+    work: Callable[..., _Outcome],
+    view_of: Callable[[_Outcome], View],
+    report: Report,
+    *,
+    reads_stdin: bool = False,
 ) -> NoReturn:
+    """Call `work` with the keyword `progress`, and report its outcome."""
     shown, complete = report.shown, report.complete
+    if shown == "msbuild":
+        console.use_oem_code_page()
     fail_on = report.fail_on if isinstance(report, AuditReport) else "error"
     allowed = AUDIT_FORMATS if isinstance(report, AuditReport) else LISTING_FORMATS
     files = {path: format_of(path, allowed) for path in report.outputs}
@@ -36,9 +43,11 @@ def deliver(
     for path in written:
         check_destination(path)
     with console.progress_bar() as progress:
-        view = work(progress)
+        view = view_of(work(progress=progress))
         protect_inputs([*written, summary] if summary else written, reads_stdin=reads_stdin)
         remarks = _write_waivers(view, waivers, fail_on) if waivers else []
+        if isinstance(report, WaivingReport) and report.prune_waivers:
+            remarks += _prune_waivers(view)
         for position, (path, name) in enumerate(files.items()):
             progress(f"Writing {path}", position, len(files))
             save(path, console.encoded(render(view, name, complete=complete, fail_on=fail_on)))
@@ -58,12 +67,27 @@ def deliver(
 
 
 def _write_waivers(view: View, path: str, fail_on: FailLevel) -> list[str]:
-    """Returns what there is to say of it."""
+    """Write the waivers for this run's failures, and return the notes for standard error."""
     update = path if os.path.isfile(path) and os.path.getsize(path) else None
     made = api.waivers(cast("Verdict", view.outcome), fail_on=fail_on, update=update)
-    save(path, [made.text.encode()])
-    wrote = f"Wrote {path}, which waives {made.summary}. Give it with -m from now on."
+    save(path, [manifest_bytes(made.text, update)])
+    wrote = (
+        f"Wrote {path}, which waives {made.summary}. "
+        "It applies where the settings or -m name it or its folder."
+    )
     return [wrote, *(f"{note}." for note in made.notes)]
+
+
+def _prune_waivers(view: View) -> list[str]:
+    """Take this run's unused waivers out of their manifests, and return the notes to show."""
+    pruned = api.pruned_manifests(cast("Verdict", view.outcome))
+    for path in pruned:
+        check_destination(path)
+    for path, text in pruned.items():
+        save(path, [manifest_bytes(text, path)])
+    return [f"Removed the unused waivers from {path}." for path in pruned] or [
+        "No waiver to remove."
+    ]
 
 
 def _append_summary(view: View, path: str) -> None:

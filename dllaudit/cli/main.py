@@ -9,11 +9,10 @@ from typing import Annotated
 
 import typer
 
-from dllaudit.cli import audits, authoring, queries, releases
-from dllaudit.cli.console import note, show_text
-from dllaudit.cli.groups import with_groups
-from dllaudit.cli.project import with_project
-from dllaudit.cli.streams import standard_streams, unwinding_on_signals
+from dllaudit.cli import authoring, commands
+from dllaudit.cli.console import note, show_text, standard_streams, unwinding_on_signals
+from dllaudit.cli.defaults import with_project
+from dllaudit.cli.options import with_groups
 from dllaudit.errors import DllauditError
 from dllaudit.version import __version__
 
@@ -52,19 +51,21 @@ def _program(
 
 
 for _command in (
-    audits.check,
-    queries.find,
-    queries.exports,
+    authoring.init,
+    commands.check,
+    commands.find,
+    commands.exports,
     authoring.capture,
-    audits.explain,
-    audits.deps,
-    releases.diff,
-    releases.matrix,
-    releases.budget,
-    releases.release,
-    queries.headers,
+    commands.explain,
+    commands.deps,
+    commands.diff,
+    commands.matrix,
+    commands.budget,
+    authoring.def_,
+    commands.release,
+    commands.headers,
     authoring.fix,
-    queries.rules,
+    commands.rules,
 ):
     app.command()(with_project(with_groups(_command)))
 
@@ -83,7 +84,7 @@ def main() -> None:
 
 
 def _app_for(arguments: list[str]) -> typer.Typer:
-    """With only the command that is asked for, as typer prepares all that it has for each run."""
+    """Copy the app with only the command that is asked for, as typer prepares all that it has."""
     lean = copy(app)
     lean.registered_commands = [
         command
@@ -97,10 +98,7 @@ def _run() -> None:
     try:
         # Paths are expanded where they are read. Here the `*` of a selector would be expanded too.
         _app_for(sys.argv[1:])(prog_name="dllaudit", windows_expand_args=False)
-    except DllauditError as error:
-        note(f"dllaudit: {error}")
-        sys.exit(2)
-    except OSError as error:
+    except (DllauditError, OSError) as error:
         # Typer writes help and usage errors itself, to a stream that may be closed or full.
         note(f"dllaudit: {error}")
         sys.exit(2)

@@ -1,1 +1,1 @@
-"""Bytes to facts, a module for each file format."""
+"""Readers of file formats, one module or package for each."""

@@ -18,11 +18,12 @@ _PREFIX = re.compile(rf"^(?:[ \t]{{0,8}}(?:{'|'.join(_PREFIXES)}))+", re.MULTILI
 
 
 def plain_log(text: str) -> str:
-    """Each line keeps its number."""
-    return without_prefixes(as_shown(text))
+    """Strip colours and line prefixes. Each line keeps its number."""
+    return without_prefixes(without_escapes(text))
 
 
-def as_shown(text: str) -> str:
+def without_escapes(text: str) -> str:
+    """Strip terminal escapes, and normalize line ends and no-break spaces."""
     return _ESCAPES.sub("", text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
 
 

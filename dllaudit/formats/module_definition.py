@@ -2,10 +2,10 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from dllaudit.errors import FormatError
+from dllaudit.errors import FormatError, OutputError
 
 # Old editors end a file with Ctrl-Z.
 _WORD = re.compile(r""""[^"]*"?|'[^']*'|;.*|==?|,|STUB:|[^\s=,;"\x1a]+""")
@@ -21,6 +21,10 @@ _ATTRIBUTES = {"NONAME", "PRIVATE", "DATA", "CONSTANT", "RESIDENTNAME"}
 # After `=` stands the internal name, and after the others the name in the DLL.
 _RENAMINGS = {"=", "==", "EXPORTAS"}
 _RESERVED = {*_STATEMENTS, *_ATTRIBUTES, *_RENAMINGS, ","}
+# Each linker has keywords of its own, and all are words in capitals.
+_NEEDS_NO_QUOTES = re.compile(r"(?![A-Z0-9]+$)[A-Za-z_?@][\w?@$]*", re.ASCII)
+# Quotes have no escapes, and do not keep `@5` from being an ordinal. `\xNN` is a byte of no text.
+_UNWRITABLE = re.compile(r'["\x00-\x1f\x7f\x85\u2028\u2029]|\\x[0-9a-f]{2}|^@?$|^@\d')
 
 
 class DefinedExport(NamedTuple):
@@ -34,6 +38,16 @@ class DefinedExport(NamedTuple):
 class ModuleDefinition(NamedTuple):
     dll: str | None
     exports: list[DefinedExport]
+
+
+class Entry(NamedTuple):
+    """An export to write."""
+
+    name: str
+    is_data: bool = False
+    # Only for one that the DLL exports without its name.
+    ordinal: int | None = None
+    forwarder: str | None = None
 
 
 class _Word(NamedTuple):
@@ -84,7 +98,7 @@ def _unquoted(word: _Word) -> str:
 
 
 def _starts_ordinal(text: str) -> bool:
-    """`@f@8` is the next export: a name of the fastcall convention."""
+    """Whether the word starts an ordinal. `@f@8` does not: it is a fastcall export."""
     return text == "@" or (text[0] == "@" and text[1].isdigit())
 
 
@@ -126,3 +140,24 @@ def _ordinal(words: deque[_Word]) -> int:
         if 1 <= ordinal <= _HIGHEST_ORDINAL:
             return ordinal
     raise FormatError(f"line {line}: an ordinal from 1 to {_HIGHEST_ORDINAL:,} must follow '@'")
+
+
+def write_module_definition(entries: Iterable[Entry], dll: str | None = None) -> str:
+    """Write a .def file. Without `dll`, the linker takes the name of its output."""
+    lines = []
+    if dll:
+        lines.append(f"{'NAME' if dll.lower().endswith('.exe') else 'LIBRARY'} {_quoted(dll)}")
+    lines.append("EXPORTS")
+    for name, is_data, ordinal, forwarder in entries:
+        words = [_quoted(name)]
+        words += ["=", _quoted(forwarder)] if forwarder else []
+        words += [f"@{ordinal}", "NONAME"] if ordinal is not None else []
+        words += ["DATA"] if is_data else []
+        lines.append(f"    {' '.join(words)}")
+    return "\n".join([*lines, ""])
+
+
+def _quoted(name: str) -> str:
+    if _UNWRITABLE.search(name):
+        raise OutputError(f"a .def file cannot hold the name '{name}'")
+    return name if _NEEDS_NO_QUOTES.fullmatch(name) else f'"{name}"'

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dllaudit.errors import FormatError
 
+_CODE_SUFFIXES = (".py", ".pyc", ".pyw", ".pth")
 _FINDER_MAPPING = re.compile(r"^MAPPING\b[^=\n]*=(.*)", re.MULTILINE)
 _FINDER_ENTRY = re.compile(r"""'([\w.]+)': (?:'([^']*)'|"([^"]*)")""")
 
@@ -25,7 +26,7 @@ class CondaRecord(NamedTuple):
 
 
 def read_metadata(text: str) -> Metadata:
-    """METADATA or PKG-INFO. What it does not state is empty."""
+    """Read METADATA or PKG-INFO. A field that it does not state is empty."""
     from email.parser import HeaderParser
 
     fields = HeaderParser().parsestr(text.replace("\r\n", "\n").partition("\n\n")[0])
@@ -45,12 +46,17 @@ def read_record(text: str) -> list[str]:
         raise FormatError(f"it is no list of installed files: {error}") from None
 
 
+def is_without_code(files: list[str]) -> bool:
+    """Whether a package lists its files, and none is Python code or makes Python run any."""
+    return bool(files) and not any(file.lower().endswith(_CODE_SUFFIXES) for file in files)
+
+
 def read_lines(text: str) -> list[str]:
     return [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"]
 
 
 def read_egg_requirements(text: str) -> list[str]:
-    """requires.txt, with each `[extra:marker]` heading made into the marker of its lines."""
+    """Read requires.txt. An `[extra:marker]` heading becomes the marker of its lines."""
     requirements = []
     marker = ""
     for line in read_lines(text):
@@ -84,7 +90,7 @@ def _strings(value: object) -> list[str]:
 
 
 def read_venv_settings(text: str) -> dict[str, str]:
-    """pyvenv.cfg."""
+    """Read pyvenv.cfg, with its keys in lower case."""
     parts = (line.partition("=") for line in read_lines(text))
     return {key.strip().lower(): value.strip() for key, equals, value in parts if equals}
 

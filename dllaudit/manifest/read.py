@@ -1,41 +1,46 @@
-"""Manifests to needs and policy. A mistake is reported with its file, its line and its cause."""
+"""Reads manifests into needs and policy. A mistake is reported with its file, line and cause."""
 
 import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from pydantic import ValidationError
+from msgspec import ValidationError
 
 from dllaudit.errors import InputError, ManifestError, SelectorError
-from dllaudit.inputs.files import PathLike, expand, named_file
-from dllaudit.inputs.search import files_named
+from dllaudit.inputs.files.file import PathLike, expand, named_file
+from dllaudit.inputs.files.walk import files_named
 from dllaudit.manifest import schema
-from dllaudit.manifest.lines import Lines
-from dllaudit.manifest.mistakes import parse_toml, unknown_key
+from dllaudit.manifest.shipped import shipped_manifests
+from dllaudit.manifest.toml_source import Lines, parse_toml
 from dllaudit.model.needs import Consumer, Location, Need
 from dllaudit.model.paths import base_name
-from dllaudit.model.policy import Budget, Forbidden, Macro, Policy, Public, Waiver
+from dllaudit.model.policy import Budget, Forbidden, Limits, Macro, Policy, Public, Waiver
 from dllaudit.names.demangle import IMPORT_PREFIX
-from dllaudit.names.selector import Selector, SelectorParser, exact_selector
+from dllaudit.names.selector import Selector, SelectorParser, exact_selector, linux_selector
 from dllaudit.names.tokens import ParseError
 
-_EXPECTED = {
-    "string_type": "must be a string in quotes",
-    "list_type": "must be a list in [brackets]",
-    "bool_type": "must be true or false, without quotes",
-    "int_type": "must be a whole number, without quotes",
-    "date_type": "must be a date without quotes, such as 2027-03-01",
-    "too_short": "is empty",
-    "string_too_short": "is empty",
-    "string_pattern_mismatch": "holds characters that it cannot have",
-    "model_type": "must be a table",
-    "dict_type": "must be a table",
-}
+
+def manifest_paths(given: PathLike | Iterable[PathLike]) -> list[str]:
+    """Resolve what `-m` was given. A file or folder wins over a shipped manifest of its name."""
+    paths = []
+    for entry in [given] if isinstance(given, str | os.PathLike) else given:
+        name = os.fspath(entry)
+        try:
+            paths += expand(name)
+        except InputError as error:
+            shipped = shipped_manifests()
+            if path := shipped.get(name.lower()):
+                paths.append(path)
+            elif name != base_name(name) or name.lower().endswith(".toml"):
+                raise
+            else:
+                raise InputError(f"{error}. dllaudit comes with {', '.join(shipped)}") from None
+    return paths
 
 
 def load_manifests(paths: PathLike | Iterable[PathLike]) -> list[Policy]:
-    """Each path is a manifest or a folder of them."""
+    """Read these manifests, and those in these folders."""
     policies = []
     for path in expand(paths):
         files = files_named(path, ".toml") if os.path.isdir(path) else [named_file(path)]
@@ -70,37 +75,44 @@ class _Reader:
         version = document.get("schema")
         if isinstance(version, int) and version > schema.SCHEMA:
             raise ManifestError(f"{self.at('schema')}: schema {version} needs a newer dllaudit")
+        if version == schema.SCHEMA:
+            # Saved manifests may have it as `1.0`.
+            document = {**document, "schema": schema.SCHEMA}
         try:
-            return schema.Manifest.model_validate(document)
+            return schema.convert(document)
         except ValidationError as error:
-            # A misspelled key also leaves the right one missing. The misspelling is the cause.
-            first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-            cause = _describe(first["type"], first["loc"], first["msg"])
-            raise ManifestError(f"{self.at(*first['loc'])}: {cause}") from None
+            from dllaudit.manifest.mistakes import mistake_in
+
+            place, cause = mistake_in(document, error)
+            raise ManifestError(f"{self.at(*place)}: {cause}") from None
 
     def policy(self, manifest: schema.Manifest) -> Policy:
         self.selectors = SelectorParser(manifest.types)
         for typedef in manifest.types:
             try:
-                self.selectors.wide.meaning(typedef)
+                self.selectors.wide.typedef_target(typedef)
             except (ParseError, RecursionError) as error:
                 place = self.at("types", typedef)
                 raise ManifestError(f"{place}: '{typedef}' is not given a type: {error}") from None
         name = manifest.consumer or base_name(self.path).rsplit(".", 1)[0]
         consumer = Consumer(name, self.path, [], is_manifest=True)
         for position, table in enumerate(manifest.require):
+            if table.libraries and not table.linux:
+                place = self.at("require", position, "libraries")
+                raise ManifestError(f"{place}: 'libraries' needs 'linux = true' in its table")
             consumer.needs += [
                 Need(
                     name,
                     selector,
-                    table.dll,
-                    place,
-                    table.reason,
-                    table.severity,
-                    manifest.machine,
-                    table.at_load,
-                    table.private,
+                    dll=table.dll,
+                    location=place,
+                    reason=table.reason,
+                    severity=table.severity,
+                    machine=manifest.machine,
+                    at_load=table.at_load,
+                    is_private=table.private,
                     is_entry=True,
+                    linux_libraries=tuple(table.libraries),
                 )
                 for selector, place in self.entries("require", position, table)
             ]
@@ -111,12 +123,12 @@ class _Reader:
                 Forbidden(selector, ban.dll, ban.reason, ban.severity, place)
                 for selector, place in self.entries("forbid", position, ban)
             ]
-        for position, waiver in enumerate(manifest.waive):
+        for position, waiver in enumerate(manifest.waive or ()):
             policy.waivers += self.waivers(position, waiver)
         policy.public = self.public(manifest.public) if manifest.public else None
         policy.assume = tuple(manifest.assume)
         # `waive = []` is what --write-waivers leaves when nothing fails.
-        waives_findings = "waive" in manifest.model_fields_set and (
+        waives_findings = manifest.waive is not None and (
             not manifest.waive or not all(waiver.is_by_symbol for waiver in policy.waivers)
         )
         policy.stands_alone = bool(policy.public or policy.assume or waives_findings)
@@ -138,10 +150,29 @@ class _Reader:
         keys: list[tuple[str | None, Location]] = [(table.key, at("key"))] if table.key else []
         keys += [(key, at("keys", item)) for item, key in enumerate(table.keys)]
         entries: list[tuple[Selector | None, Location]] = [*self.entries("waive", position, table)]
-        rule, dll, rule_place = table.rule, table.dll, at("rule")
+        limits = Limits(
+            machine=table.machine,
+            flavour=table.flavour,
+            importers=tuple(table.importers),
+            status=table.status,
+            severity=table.severity,
+            old=table.old,
+            new=table.new,
+        )
+        rule_place = at("rule")
         for key, key_place in keys or [(None, at())]:
             for selector, place in entries or [(None, key_place)]:
-                yield Waiver(selector, table.reason, table.until, place, rule, dll, key, rule_place)
+                yield Waiver(
+                    selector=selector,
+                    reason=table.reason,
+                    until=table.until,
+                    location=place,
+                    rule=table.rule,
+                    dll=table.dll,
+                    key=key,
+                    rule_location=rule_place,
+                    limits=limits,
+                )
 
     def public(self, table: schema.Public) -> Public:
         def selectors(key: str, texts: list[str]) -> Iterator[tuple[Selector, Location]]:
@@ -164,7 +195,9 @@ class _Reader:
         for item, text in enumerate(table.symbols):
             place = self.at(key, position, "symbols", item)
             try:
-                if not table.exact:
+                if isinstance(table, schema.Require) and table.linux:
+                    selector = linux_selector(text)
+                elif not table.exact:
                     selector = self.selectors.parse(text)
                 elif table.is_verbatim:
                     selector = exact_selector(text)
@@ -175,16 +208,3 @@ class _Reader:
             if selector.ordinal is not None and isinstance(table, schema.Forbid) and not table.dll:
                 raise ManifestError(f"{place}: the ordinal {text} needs a 'dll' in its table")
             yield selector, place
-
-
-def _describe(kind: str, place: tuple[str | int, ...], message: str) -> str:
-    key = next(part for part in reversed(place) if isinstance(part, str))
-    if kind == "extra_forbidden":
-        model = schema.TABLES[str(place[0])] if len(place) > 1 else schema.Manifest
-        return unknown_key(key, (field.alias or name for name, field in model.model_fields.items()))
-    if kind == "missing":
-        return f"this '{place[0]}' table needs the key '{key}'"
-    if kind == "list_type" and len(place) == 1 and key in schema.TABLES:
-        return f"write [[{key}]], with two pairs of brackets"
-    subject = f"an entry of '{key}'" if isinstance(place[-1], int) else f"'{key}'"
-    return f"{subject} {_EXPECTED.get(kind) or message.replace('Input should', 'must')}"

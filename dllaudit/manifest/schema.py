@@ -1,20 +1,31 @@
 """The keys of a manifest."""
 
-from datetime import date
-from typing import Annotated, Literal
+from datetime import date, datetime, time
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+import msgspec
+from msgspec import Meta, Struct, field
 
+from dllaudit.model.build import Flavour
 from dllaudit.model.needs import Severity
 
 SCHEMA = 1
 
-Text = Annotated[str, Field(min_length=1)]
-Symbols = Annotated[list[Text], Field(min_length=1)]
+Text = Annotated[str, Meta(min_length=1)]
+Symbols = Annotated[list[Text], Meta(min_length=1)]
+WaivedStatus = Literal["changed", "moved", "unlinkable", "missing", "unchecked", "removed", "ok"]
+# A machine that dllaudit has no name for goes by its number.
+AnyMachine = Annotated[
+    str,
+    Meta(
+        pattern=r"^(x86|x64|arm64(ec|x)?|0x[0-9a-f]{4})\Z",
+        description="must be 'x86', 'x64', 'arm64', 'arm64ec' or 'arm64x'",
+    ),
+]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+class Table(Struct, forbid_unknown_fields=True):
+    pass
 
 
 class Forbid(Table):
@@ -33,6 +44,8 @@ class Forbid(Table):
 class Require(Forbid):
     at_load: bool = False
     private: bool = False
+    linux: bool = False
+    libraries: list[Text] = []
 
     @property
     def is_verbatim(self) -> bool:
@@ -41,12 +54,12 @@ class Require(Forbid):
 
 class Budget(Table):
     dll: Text
-    max_exports: Annotated[int, Field(ge=0)]
+    max_exports: Annotated[int, Meta(ge=0)]
     reason: str | None = None
     severity: Severity = "error"
 
 
-class Waive(Table):
+class Waive(Table, kw_only=True):
     symbols: Symbols = []
     rule: Text | None = None
     dll: Text | None = None
@@ -55,6 +68,13 @@ class Waive(Table):
     reason: Text
     until: date | None = None
     exact: bool = False
+    machine: AnyMachine | None = None
+    flavour: Flavour | None = None
+    importers: Symbols = []
+    status: WaivedStatus | None = None
+    severity: Severity | None = None
+    old: int | str | None = None
+    new: int | str | None = None
 
     @property
     def is_verbatim(self) -> bool:
@@ -68,12 +88,12 @@ class Public(Table):
 
 
 class Macro(Table):
-    name: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
-    header: Annotated[str, Field(pattern=r'^[^<>"\r\n]+$')] | None = None
+    name: Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z")]
+    header: Annotated[str, Meta(pattern=r'^[^<>"\r\n]+\Z')] | None = None
 
 
 class Manifest(Table):
-    version: Literal[1] = Field(1, alias="schema")
+    version: Literal[1] = field(default=1, name="schema")
     consumer: Text | None = None
     machine: Literal["x86", "x64", "arm64"] | None = None
     assume: list[Text] = []
@@ -83,14 +103,10 @@ class Manifest(Table):
     require: list[Require] = []
     forbid: list[Forbid] = []
     budget: list[Budget] = []
-    waive: list[Waive] = []
+    waive: list[Waive] | None = None
 
 
-TABLES: dict[str, type[Table]] = {
-    "require": Require,
-    "forbid": Forbid,
-    "budget": Budget,
-    "waive": Waive,
-    "macros": Macro,
-    "public": Public,
-}
+def convert(document: dict[str, Any]) -> Manifest:
+    """Check a TOML document against these tables. Raises msgspec's `ValidationError`."""
+    # TOML has these types of its own, so a string in quotes is none of them.
+    return msgspec.convert(document, Manifest, builtin_types=(date, datetime, time))

@@ -8,17 +8,16 @@ from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import tomlkit
-from tomlkit.items import AoT, Comment, Table
+from tomlkit.items import AoT, Table
 
 from dllaudit.errors import ManifestError
-from dllaudit.manifest.lines import Lines, tokens_of
 from dllaudit.manifest.read import parse_manifest
 from dllaudit.manifest.schema import SCHEMA
+from dllaudit.manifest.toml_source import NOTE_MARK, Lines, tokens_of
 from dllaudit.model.needs import Need
 from dllaudit.names.linker_name import readable, signature_of
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_NOTE_MARK = "#: "
 
 
 class _Heading(NamedTuple):
@@ -28,10 +27,14 @@ class _Heading(NamedTuple):
     exact: bool
     at_load: bool
     private: bool
+    linux: bool
+    libraries: tuple[str, ...]
 
 
 def quoted(text: str) -> str:
-    if "'" not in text and not _CONTROL.search(text) and ('"' in text or "\\" in text):
+    """Spell a TOML string. Only ASCII goes in single quotes, which allow no escapes."""
+    is_literal = text.isascii() and text.isprintable() and "'" not in text
+    if is_literal and ('"' in text or "\\" in text):
         return f"'{text}'"
     escaped = text.replace("\\", "\\\\").replace('"', '\\"')
     escaped = escaped.encode("utf-8", "replace").decode()
@@ -39,13 +42,19 @@ def quoted(text: str) -> str:
 
 
 def comment(text: str) -> str:
+    """Escape what a TOML comment cannot hold."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def entry(text: str, exact: bool) -> str:
-    """The readable name stands above the linker name, where a reviewer's eye lands first."""
+def with_line_ends_of(original: str, text: str) -> str:
+    return text.replace("\n", "\r\n") if "\r\n" in original else text
+
+
+def _entry(text: str, exact: bool) -> str:
+    """Spell one item of `symbols`, with the readable name above a linker name."""
+    line = f"  {quoted(text)},\n"
     spelled = readable(text) if exact else text
-    return f"  # {comment(spelled)}\n" * (spelled != text) + f"  {quoted(text)},\n"
+    return line if spelled == text else f"  # {comment(spelled)}\n{line}"
 
 
 def _order(text: str) -> tuple[int, str, str]:
@@ -58,8 +67,15 @@ def _grouped(needs: Iterable[Need]) -> dict[_Heading, set[str]]:
     spellings: dict[str, str] = {}
     for need in needs:
         dll = spellings.setdefault((need.dll or "").lower(), need.dll or "")
-        exact = not need.selector.patterns
-        groups[_Heading(dll, exact, need.at_load, need.is_private)].add(need.selector.text)
+        heading = _Heading(
+            dll,
+            exact=not need.selector.patterns and not need.selector.linux,
+            at_load=need.at_load,
+            private=need.is_private,
+            linux=need.selector.linux is not None,
+            libraries=need.linux_libraries,
+        )
+        groups[heading].add(need.selector.text)
     return dict(sorted(groups.items(), key=lambda g: (not g[0].dll, g[0].dll.lower(), g[0][1:])))
 
 
@@ -68,12 +84,14 @@ def _table(heading: _Heading, symbols: set[str]) -> str:
     if heading.dll:
         lines.append(f"dll = {quoted(heading.dll)}")
     lines += [f"{key} = true" for key, value in heading._asdict().items() if value is True]
-    entries = "".join(entry(text, heading.exact) for text in sorted(symbols, key=_order))
+    if heading.libraries:
+        lines.append(f"libraries = [{', '.join(map(quoted, heading.libraries))}]")
+    entries = "".join(_entry(text, heading.exact) for text in sorted(symbols, key=_order))
     return "\n".join([*lines, f"symbols = [\n{entries}]\n"])
 
 
 def _notes(notes: list[str]) -> str:
-    return "".join(f"{_NOTE_MARK}{comment(note)}\n" for note in notes)
+    return "".join(f"{NOTE_MARK}{comment(note)}\n" for note in notes)
 
 
 def _machine(needs: list[Need]) -> str | None:
@@ -89,47 +107,62 @@ def write_manifest(name: str, needs: list[Need], notes: list[str]) -> str:
 
 
 def update_manifest(text: str, path: str, needs: list[Need], notes: list[str]) -> str:
-    """Exact tables are refreshed. All else is somebody's own work, and stays."""
+    """Refresh the exact and the Linux tables. All else is somebody's own work, and stays."""
     parse_manifest(text, path)
-    newline = "\r\n" if "\r\n" in text else "\n"
-    had_notes = text.startswith(_NOTE_MARK)
-    body = re.sub(f"\\A(?:{_NOTE_MARK}.*\n)+", "", text.replace("\r\n", "\n"))
+    had_notes = text.startswith(NOTE_MARK)
+    body = re.sub(f"\\A(?:{NOTE_MARK}.*\n)+", "", text.replace("\r\n", "\n"))
     parts = _parts(body if body.endswith("\n") else f"{body}\n")
     if "require" in parts[0]:
         raise ManifestError(f"{path}: to be updated, it must spell its tables as [[require]]")
     if "machine" in parts[0] and (machine := _machine(needs)):
         parts[0]["machine"] = machine
-    requiring = [part for part in parts if "require" in part]
-    tables: list[Table] = [cast(AoT, part["require"])[0] for part in requiring]
+    tables = {at: cast(AoT, p["require"])[0] for at, p in enumerate(parts) if "require" in p}
+    listed, unlisted = _distributed(needs, tables)
+    pieces = [_notes(notes if had_notes else [])]
+    for at, part in enumerate(parts):
+        if at in tables and not listed[at]:
+            pieces.append(_remains(tables[at], part.as_string()))
+            continue
+        if at in tables and listed[at] != set(tables[at]["symbols"].unwrap()):
+            tables[at]["symbols"] = _refreshed(tables[at]["symbols"].as_string(), listed[at])
+        pieces.append(part.as_string())
+    pieces += [_table(heading, symbols) for heading, symbols in unlisted.items() if symbols]
+    return with_line_ends_of(text, "".join(pieces))
+
+
+def _distributed(
+    needs: list[Need], tables: dict[int, Table]
+) -> tuple[dict[int, set[str]], dict[_Heading, set[str]]]:
+    """Work out what each table is to list, and what needs a new table."""
     wanted = _grouped(needs)
-    fresh = {heading: set(symbols) for heading, symbols in wanted.items()}
-    kept: list[set[str]] = []
-    for table in tables:
-        listed = set(table["symbols"].unwrap())
-        still = {s for h in wanted if _is_under(table, h) for s in wanted[h] & listed}
-        kept.append(still if table.get("exact") else listed)
-        for heading in filter(lambda heading: _is_under(table, heading), fresh):
-            fresh[heading] -= listed
-    for heading, symbols in fresh.items():
-        homes = [at for at, table in enumerate(tables) if _takes_new(table, heading)]
+    unlisted = {heading: set(symbols) for heading, symbols in wanted.items()}
+    listed = {}
+    for at, table in tables.items():
+        symbols = set(table["symbols"].unwrap())
+        headings = [heading for heading in wanted if _is_under(table, heading)]
+        needed = {symbol for heading in headings for symbol in wanted[heading] & symbols}
+        listed[at] = needed if table.get("exact") or table.get("linux") else symbols
+        for heading in headings:
+            unlisted[heading] -= symbols
+    for heading in wanted:
+        homes = [at for at, table in tables.items() if _takes_new(table, heading)]
         if homes:
-            kept[homes[0]] |= symbols
-            symbols.clear()
-    for part, table, symbols in zip(requiring, tables, kept, strict=True):
-        if not symbols:
-            del part["require"]
-            for _, item in table.value.body:
-                if isinstance(item, Comment):
-                    part.add(item)
-        elif symbols != set(table["symbols"].unwrap()):
-            table["symbols"] = _refreshed(table["symbols"].as_string(), symbols)
-    pieces = [_notes(notes if had_notes else []), *(part.as_string() for part in parts)]
-    pieces += [_table(heading, symbols) for heading, symbols in fresh.items() if symbols]
-    return "".join(pieces).replace("\n", newline)
+            listed[homes[0]] |= unlisted.pop(heading)
+    return listed, unlisted
+
+
+def _remains(table: Table, source: str) -> str:
+    """Keep the reason and the comments of a table that has no entry left, all as comments."""
+    names = {f"# {comment(readable(symbol))}" for symbol in table["symbols"].unwrap()}
+    lines = [token for token in tokens_of(source) if token[0] == "#" and token not in names]
+    if reason := table.get("reason"):
+        dll = f" from {table['dll']}" if "dll" in table else ""
+        lines.insert(0, comment(f"# No longer needed{dll}: {reason}"))
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _parts(text: str) -> list[tomlkit.TOMLDocument]:
-    """The top, and each table. Parsed whole, tables of one name would be moved together."""
+    """Parse the top and each table apart, as tomlkit would move tables of one name together."""
     lines = [f"{line}\n" for line in text.split("\n")[:-1]]
     cuts = pairwise([1, *Lines(text).headers, len(lines) + 1])
     return [tomlkit.parse("".join(lines[start - 1 : end - 1])) for start, end in cuts]
@@ -141,10 +174,12 @@ def _is_under(table: Table, heading: _Heading) -> bool:
 
 
 def _takes_new(table: Table, heading: _Heading) -> bool:
-    """A table of mere warnings would let a new need break unnoticed."""
+    """Whether new needs may join this table. In one of warnings they would break unnoticed."""
     return (
-        heading.exact
-        and table.get("exact") is True
+        (heading.exact or heading.linux)
+        and bool(table.get("exact")) == heading.exact
+        and bool(table.get("linux")) == heading.linux
+        and tuple(table.get("libraries", ())) == heading.libraries
         and str(table.get("dll", "")).lower() == heading.dll.lower()
         and bool(table.get("at_load")) == heading.at_load
         and bool(table.get("private")) == heading.private
@@ -153,9 +188,9 @@ def _takes_new(table: Table, heading: _Heading) -> bool:
 
 
 def _refreshed(array: str, symbols: set[str]) -> Any:
-    """The new array, in which each entry keeps the comments above it and beside it."""
+    """Make the new array, in which each entry keeps the comments above it and beside it."""
     above: dict[str, list[str]] = defaultdict(list)
-    beside: dict[str, str] = {}
+    beside: dict[str | None, str] = {}
     pending: list[str] = []
     on_this_line = None
     for token in tokens_of(array):
@@ -168,11 +203,13 @@ def _refreshed(array: str, symbols: set[str]) -> Any:
             on_this_line = None
         elif token[0] == "#" and on_this_line is None:
             pending.append(token)
-        elif token[0] == "#" and on_this_line is not None:
+        elif token[0] == "#" and on_this_line in symbols:
             beside[on_this_line] = f"  {token}"
+        elif token[0] == "#":
+            pending.append(f"# No longer needed: {comment(readable(on_this_line or ''))}  {token}")
     lines = []
     for text in sorted(symbols, key=_order):
         lines += [f"  {line}\n" for line in above[text]]
-        lines.append(f"{entry(text, exact=True)[:-1]}{beside.get(text, '')}\n")
+        lines.append(f"{_entry(text, exact=True)[:-1]}{beside.get(text, '')}\n")
     lines += [f"  {line}\n" for line in pending]
     return tomlkit.value(f"[\n{''.join(lines)}]")

@@ -1,21 +1,25 @@
-"""A build: its DLLs, each with the import libraries that belong to it."""
+"""A build: its DLLs with their import libraries, and the release that it is."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from dllaudit.model.machines import machines_agree
+from dllaudit.grouping import grouped
+from dllaudit.model.binary import machines_agree
 from dllaudit.model.module import Library, Module
 from dllaudit.model.paths import base_name
 from dllaudit.names.index import NameIndex
 
 if TYPE_CHECKING:
-    from dllaudit.model.public_types import HeaderText
+    from packaging.version import Version
 
+    from dllaudit.model.headers import Header
+
+_HASH = r"-[0-9a-f]{8,64}(?=\.dll$)"
 TOO_DEEP = "it is an archive too deep in others: give it by itself"
 OTHER_ARCHIVE = "this kind of archive is not read: unpack it first"
 
@@ -26,8 +30,24 @@ class Unreadable(NamedTuple):
 
     @property
     def is_damaged(self) -> bool:
-        """False for an archive that was merely not opened."""
+        """Whether it is damaged, and not just an archive that was left unopened."""
         return self.reason not in (TOO_DEEP, OTHER_ARCHIVE)
+
+
+Flavour = Literal["debug", "release"]
+
+
+class Copy(NamedTuple):
+    """Which of a build's files of one name is meant."""
+
+    machine: str
+    flavour: Flavour
+    # None for a DLL that is needed and absent.
+    path: str | None
+    # What a report calls it.
+    label: str
+    # Its name alone would not tell it from other copies.
+    has_namesakes: bool = False
 
 
 class Compiled(NamedTuple):
@@ -42,11 +62,11 @@ class Compiled(NamedTuple):
 
 @dataclass(eq=False)
 class StaticLibrary:
-    """Or an object, which only `explain` takes as part of a build."""
+    """A static library, or an object, which only `explain` takes as part of a build."""
 
     path: str
     # Called only when a failure needs explaining: one index can have 40 MB.
-    read_names: Callable[[], list[str]] = list
+    read_names: Callable[[], Iterable[str]] = list
     read_compiled: Callable[[], list[Compiled]] = list
     is_object: bool = False
 
@@ -60,9 +80,14 @@ class StaticLibrary:
         return NameIndex(dict.fromkeys(self.read_names()))
 
 
-def lasting_name(dll: str) -> str:
-    """Without what changes from one wheel to the next: delvewheel's hash, and Python's tag."""
-    return re.sub(r"-[0-9a-f]{8,64}(?=\.dll$)|\.cp\d+t?-win\w+(?=\.pyd$)", "", dll.lower())
+@lru_cache(1024)
+def stable_dll_name(dll: str) -> str:
+    """The name without what changes between wheels: delvewheel's hash and Python's tag."""
+    return re.sub(rf"{_HASH}|\.cp\d+t?-win\w+(?=\.pyd$)", "", dll.lower())
+
+
+def has_hash(dll: str) -> bool:
+    return re.search(_HASH, dll.lower()) is not None
 
 
 def dll_matches(pattern: str, name: str) -> bool:
@@ -70,8 +95,33 @@ def dll_matches(pattern: str, name: str) -> bool:
 
 
 def names_dll(pattern: str, name: str) -> bool:
-    """For a pattern that is to hold from one release to the next."""
-    return dll_matches(pattern, name) or dll_matches(lasting_name(pattern), lasting_name(name))
+    """Whether the pattern matches the DLL, ignoring what changes from one release to the next."""
+    return dll_matches(pattern, name) or dll_matches(
+        stable_dll_name(pattern), stable_dll_name(name)
+    )
+
+
+@dataclass(eq=False)
+class BuildHeaders:
+    """The headers that belong to a build. They are found and parsed when first asked for."""
+
+    # It is given the headers that need not be parsed again if they are unchanged.
+    read: "Callable[[Sequence[Header]], list[Header]]" = lambda known: []
+    # The build holds them, an option of this run names them, or its snapshot has them.
+    origin: Literal["own", "given", "recorded"] = "own"
+    # Those of the release before it.
+    earlier: "BuildHeaders | None" = None
+
+    @cached_property
+    def parsed(self) -> "list[Header]":
+        """What each says. A file that could not be read is there too, with a problem."""
+        return self.read(self.earlier.parsed if self.earlier else ())
+
+    @classmethod
+    def joined(cls, parts: "list[BuildHeaders]") -> "BuildHeaders":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(lambda known: [header for part in parts for header in part.read(known)])
 
 
 @dataclass(eq=False)
@@ -82,8 +132,7 @@ class Build:
     unreadable: list[Unreadable] = field(default_factory=list)
     # It was named directly, and so its name may be that of a mere copy.
     is_one_file: bool = False
-    # The headers that it contains. Only a comparison of PDBs asks, so they are searched for then.
-    find_headers: "Callable[[], list[HeaderText]]" = list
+    headers: BuildHeaders = field(default_factory=BuildHeaders)
 
     @cached_property
     def has_images(self) -> bool:
@@ -91,16 +140,17 @@ class Build:
 
     @cached_property
     def loadable(self) -> "Build":
-        """Without the DLLs of which there is only an import library."""
+        """The build without the DLLs of which there is only an import library."""
         return replace(self, modules=[module for module in self.modules if module.image])
 
     @cached_property
     def by_name(self) -> Mapping[str, list[Module]]:
         """The copies of each DLL, under its name in lower case."""
-        copies = defaultdict(list)
-        for module in self.modules:
-            copies[module.name.lower()].append(module)
-        return dict(copies)
+        return grouped(self.modules, lambda module: module.name.lower())
+
+    @cached_property
+    def by_stable_name(self) -> Mapping[str, list[Module]]:
+        return grouped(self.modules, lambda module: stable_dll_name(module.name))
 
     @cached_property
     def _matching(self) -> dict[str, list[Module]]:
@@ -132,13 +182,13 @@ class Build:
         ]
 
 
-def whereabouts(file: Module | Library) -> str:
+def real_path_of(file: Module | Library) -> str:
     """Where the file is, however its path was typed."""
     return file.real_path or file.path
 
 
 def folders_of(file: Module | Library) -> list[str]:
-    return whereabouts(file).replace("\\", "/").lower().split("/")[:-1]
+    return real_path_of(file).replace("\\", "/").lower().split("/")[:-1]
 
 
 def nearest(file: Module | Library, modules: list[Module]) -> list[Module]:
@@ -157,7 +207,7 @@ def nearest(file: Module | Library, modules: list[Module]) -> list[Module]:
 
 def pair_libraries(images: list[Module], libraries: Iterable[Library]) -> list[Module]:
     """Give each library to the nearest DLL of the name that it records, or let it stand for one."""
-    copies = Build("", images).by_name
+    copies = grouped(images, lambda module: module.name.lower())
     alone: dict[tuple[str, ...], Module] = {}
     for library in libraries:
         dll, machine = library.table.dll, library.table.machine
@@ -166,11 +216,8 @@ def pair_libraries(images: list[Module], libraries: Iterable[Library]) -> list[M
             owners.sort(key=lambda module: _disagreement(module, library))
         if not owners:
             key = (dll.lower(), machine, *folders_of(library))
-            owners = [
-                alone.setdefault(
-                    key, Module(dll, library.path, machine, None, [], library.real_path)
-                )
-            ]
+            module = Module(dll, library.path, machine, image=None, real_path=library.real_path)
+            owners = [alone.setdefault(key, module)]
         owners[0].libraries.append(library)
     return sorted([*images, *alone.values()], key=lambda module: (module.name.lower(), module.path))
 
@@ -178,3 +225,31 @@ def pair_libraries(images: list[Module], libraries: Iterable[Library]) -> list[M
 def _disagreement(module: Module, library: Library) -> int:
     exported = {symbol.name for symbol in module.image.exports} if module.image else set()
     return len(exported ^ {offer.name for offer in library.table.offers})
+
+
+class Offered(NamedTuple):
+    """What an index has of a package."""
+
+    # Every version, also those without a fitting wheel.
+    versions: tuple["Version", ...]
+    # Sentences on what was asked for, and on what the answer leaves out.
+    notes: tuple[str, ...] = ()
+
+
+class PackageRelease(NamedTuple):
+    # The normalized name.
+    package: str
+    version: "Version"
+    # None for a local wheel, whose neighbours are unknown.
+    offered: Offered | None = None
+
+
+class Column(NamedTuple):
+    """One of several builds that stand side by side."""
+
+    # A path, or `pypi:NAME==VERSION`.
+    path: str
+    # None where it could not be fetched, and then `problem` says why.
+    build: Build | None
+    release: PackageRelease | None = None
+    problem: str = ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from dllaudit.names.members import class_name, method_of
+from dllaudit.names.class_names import class_name, method_of
 
 # "unknown" is a function that no export or import names.
 SlotKind = Literal["method", "destructor", "pure", "unknown"]
@@ -21,7 +21,7 @@ class Slot(NamedTuple):
 
     @property
     def methods(self) -> frozenset[str]:
-        """The candidates without their class, as `used(int) const`. An override equals its base."""
+        """The methods that it may hold, as `used(int) const`, so an override equals its base."""
         return frozenset(map(method_of, self.symbols))
 
 
@@ -75,7 +75,7 @@ class Classes(Mapping[str, ClassLayout]):
 
     # Every key, and whether that class is exported. Asking this costs nothing.
     exported: Mapping[str, bool]
-    work_out: Callable[[str], ClassLayout]
+    load_layout: Callable[[str], ClassLayout]
     # The linker names of exported tables that have no RTTI, so that their end cannot be told.
     without_rtti: tuple[str, ...] = ()
     # Why nothing could be read, if so.
@@ -100,7 +100,7 @@ class Classes(Mapping[str, ClassLayout]):
 
     def __getitem__(self, key: str) -> ClassLayout:
         if key not in self._known:
-            self._known[key] = self.work_out(key)
+            self._known[key] = self.load_layout(key)
         return self._known[key]
 
     def __contains__(self, key: object) -> bool:

@@ -1,14 +1,13 @@
 """One DLL or program, with the import libraries that belong to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from operator import itemgetter
+from itertools import filterfalse
+from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
-from dllaudit.model.image import Image, Import, Symbol
-from dllaudit.model.import_table import ImportTable, Offer
-from dllaudit.model.machines import machines_agree
+from dllaudit.model.binary import Image, Import, ImportTable, Offer, Symbol, machines_agree
 from dllaudit.model.paths import base_name
 from dllaudit.names.index import NameIndex
 from dllaudit.names.selector import Selector
@@ -18,13 +17,15 @@ if TYPE_CHECKING:
     from dllaudit.model.public_types import PublicTypes
     from dllaudit.model.types import Types, Unusable
 
+_OFFERED_NAME = attrgetter("name")
+
 
 class Library(NamedTuple):
     """The part of an import library that concerns one DLL."""
 
     path: str
     table: ImportTable
-    # As on a module.
+    # As `Module.real_path`.
     real_path: str = ""
 
 
@@ -39,13 +40,23 @@ class Module:
     libraries: list[Library] = field(default_factory=list)
     # Where it is, however its path was typed. Empty if `path` is all that is known.
     real_path: str = ""
-    # None where layouts were not read.
-    classes: "Classes | None" = None
+    find_classes: "Callable[[], Classes] | None" = None
     find_types: "Callable[[], Types | Unusable | None] | None" = None
     # What a snapshot has in place of the PDB.
     saved_types: "PublicTypes | Unusable | None" = None
-    # The exported names that its headers had, if it is from a snapshot that was given them.
+    # The exported names that its headers had, which a snapshot of 0.1.0 holds in their place.
     in_headers: frozenset[str] | None = None
+    # How many folders at the start of `path` only lead to the project, and so name no flavour.
+    outer_folders: int = 0
+    # The names of the packages that its wheel or conda package requires.
+    requirements: tuple[str, ...] = ()
+    # It is of a wheel that has no Python code.
+    is_without_code: bool = False
+
+    @property
+    def classes(self) -> "Classes | None":
+        """Its virtual tables, which may be read at the first call. None if layouts were not."""
+        return self.find_classes() if self.find_classes else None
 
     @property
     def types(self) -> "Types | Unusable | None":
@@ -94,12 +105,15 @@ class Module:
         kinds = {offer.name or offer.ordinal: offer.kind for offer in self.offers}
         return [
             symbol
-            if symbol.forwarder or (kind := kinds.get(symbol.name or symbol.ordinal)) is None
-            else symbol
-            if kind == symbol.kind
+            if (kind := kinds.get(symbol.name or symbol.ordinal, symbol.kind)) == symbol.kind
+            or symbol.forwarder
             else symbol._replace(kind=kind)
             for symbol in self.image.exports
         ]
+
+    def with_exports(self, symbols: Iterable[Symbol]) -> "Module":
+        """The DLL that it would be with just these exports, and no imports or libraries."""
+        return replace(self, image=Image(self.machine, list(symbols), []), libraries=[])
 
     @cached_property
     def by_name(self) -> dict[str, Symbol]:
@@ -113,7 +127,7 @@ class Module:
 
     @cached_property
     def by_link_name(self) -> dict[str, Symbol]:
-        """With the names that only a library has: x86's `_f`, aliases, NONAME and stale ones."""
+        """Exports by name, plus what only a library names: x86's `_f`, aliases, NONAME, stale."""
         named = self.by_name
         others = {
             offer.link_name: self.target_of(offer) or self._as_symbol(offer)
@@ -138,8 +152,14 @@ class Module:
 
     @cached_property
     def _offered(self) -> set[str | int | None]:
-        named = self.by_name
-        return {o.name or o.ordinal for o in self.offers if o.name in named or self.target_of(o)}
+        ordinals = (o.ordinal for o in self.offers if o.name is None and self.target_of(o))
+        return {*(self.by_name.keys() & map(_OFFERED_NAME, self.offers)), *ordinals}
+
+    @property
+    def unoffered_names(self) -> list[str]:
+        """The exported names that no import library offers. Empty if there is no library."""
+        names = filterfalse(self._offered.__contains__, self.by_name if self.libraries else ())
+        return [name for name in names if not self.is_offered(self.by_name[name])]
 
     @cached_property
     def ordinal_names(self) -> dict[int | None, str]:
@@ -147,8 +167,19 @@ class Module:
         return {offer.ordinal: offer.link_name for offer in self.offers if offer.name is None}
 
     @property
+    def file_version(self) -> str | None:
+        """The version in its resources, as `14.42.34433.0`."""
+        version = self.image.file_version if self.image else None
+        return ".".join(map(str, version)) if version else None
+
+    @property
     def imports(self) -> list[Import]:
         return self.image.imports if self.image else []
+
+    @cached_property
+    def imported_dlls(self) -> frozenset[str]:
+        """The names of the DLLs that it imports from, in lower case."""
+        return frozenset(map(str.lower, set(map(itemgetter(0), self.imports))))
 
     def export_for(self, entry: Import) -> Symbol | None:
         """What the loader binds this import to."""
@@ -160,6 +191,10 @@ class Module:
         """The name of what has this ordinal, if the DLL or its import library gives one."""
         symbol = self.by_ordinal.get(ordinal)
         return (symbol.name if symbol else None) or self.ordinal_names.get(ordinal)
+
+    def name_of(self, symbol: Symbol) -> str | None:
+        """An export's name, or else what its import library calls it."""
+        return symbol.name or self.meaning_of(symbol.ordinal or 0)
 
     def _as_symbol(self, offer: Offer) -> Symbol:
         return Symbol(offer.name, self.name, offer.ordinal, offer.kind)
@@ -178,7 +213,7 @@ class Module:
         return symbol.name in self.by_name
 
     def is_offered(self, symbol: Symbol) -> bool:
-        """True as well where there is no import library to say otherwise."""
+        """Whether an import library offers the symbol. True if there is no import library."""
         return not self.libraries or symbol.name in self._offered or symbol.ordinal in self._offered
 
     def needs_dllimport(self, symbol: Symbol, selector: Selector) -> bool:

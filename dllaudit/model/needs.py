@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from dllaudit.model.link_log import CutOff, Failure
+from dllaudit.model.messages import CutOff, Failure
 from dllaudit.model.module import Module
 from dllaudit.names.selector import Selector
 
 Severity = Literal["error", "warning"]
+# The consumer whose needs are what a library's own headers declare.
+HEADERS = "headers"
 
 
 class Location(NamedTuple):
@@ -41,6 +43,10 @@ class Need(NamedTuple):
     failure: Failure | None = None
     # A manifest states it, so its reader can take it out or waive it.
     is_entry: bool = False
+    # The library's own header declares it, at `location`.
+    is_declaration: bool = False
+    # The libraries that a Linux binary may take it from.
+    linux_libraries: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)
@@ -61,8 +67,13 @@ class Consumer:
     cut_off: CutOff | None = None
     # The lines of a log's errors that are not about an unresolved symbol.
     other_errors: list[int] = field(default_factory=list)
+    # Of a Linux consumer: the names of its own files, and the `thread_local` variables it imports.
+    own_linux_libraries: frozenset[str] = frozenset()
+    thread_locals: set[str] = field(default_factory=set)
+    # The Linux binaries that lie among its Windows ones, and were not read.
+    unread_linux_files: tuple[str, ...] = ()
 
     @cached_property
     def own_dlls(self) -> frozenset[str]:
-        """In lower case. They count as present where the build has none of that name."""
+        """Its own DLLs' names in lower case. They count as present where the build lacks them."""
         return frozenset(module.name.lower() for module in self.binaries)

@@ -17,3 +17,7 @@ def wheel_around(path: str) -> str | None:
 def is_spec(path: str) -> bool:
     """Whether it names releases on a package index, in place of a file."""
     return path[: len(SPEC_PREFIX)].lower() == SPEC_PREFIX
+
+
+def path_parts(path: str) -> list[str]:
+    return path.replace("\\", "/").split("/")

@@ -1,9 +1,10 @@
-"""What a manifest rules, as opposed to what it needs."""
+"""The policy that manifests state: bans, budgets, waivers and the public interface."""
 
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, NamedTuple
 
+from dllaudit.model.build import Flavour
 from dllaudit.model.needs import Consumer, Location, Severity
 from dllaudit.names.selector import Selector
 
@@ -26,8 +27,26 @@ class Budget(NamedTuple):
     location: Location
 
 
+class Limits(NamedTuple):
+    """What a waiver is limited to, besides its key. None and () limit nothing."""
+
+    machine: str | None = None
+    flavour: Flavour | None = None
+    importers: tuple[str, ...] = ()
+    # Of a need or a lost export, as `changed` or `removed`.
+    status: str | None = None
+    # `warning` where it must not cover the same problem as an error.
+    severity: Severity | None = None
+    old: int | str | None = None
+    new: int | str | None = None
+
+    def includes(self, machine: str | None, flavour: Flavour | None) -> bool:
+        """Whether a copy of a DLL with this machine and flavour is within the limits."""
+        return self.machine in (None, machine) and self.flavour in (None, flavour)
+
+
 class Waiver(NamedTuple):
-    """It covers a failure that fits all that it states."""
+    """An excuse for the failures that fit all that it states."""
 
     selector: Selector | None
     reason: str
@@ -37,6 +56,7 @@ class Waiver(NamedTuple):
     dll: str | None = None
     key: str | None = None
     rule_location: Location | None = None
+    limits: Limits = Limits()
 
     @property
     def is_by_symbol(self) -> bool:
@@ -56,10 +76,11 @@ class KnownFailure(NamedTuple):
     key: str
     note: str
     symbols: tuple[str, ...] = ()
+    limits: Limits = Limits()
 
 
 def storable(name: str) -> str:
-    """As a waiver spells a name that is not valid Unicode, which TOML cannot hold."""
+    """Escape what is not valid Unicode in a name, as TOML cannot hold it."""
     return name.encode("utf-8", "backslashreplace").decode()
 
 
@@ -81,7 +102,7 @@ class Macro(NamedTuple):
 
 @dataclass(eq=False)
 class Policy:
-    """That of one manifest."""
+    """All that one manifest states."""
 
     name: str
     path: str

@@ -1,6 +1,6 @@
 """The types that one DLL's exports lead to, as facts that need no PDB and no header any more."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
@@ -21,7 +21,7 @@ from dllaudit.model.types import (
 #   unknown   it is in some header, and nothing says which are public
 #   other     it is elsewhere, and is here as a part of something else or for an exported member
 #   standard  it is the standard library's, of which only the size counts
-Standing: TypeAlias = Literal["public", "unknown", "other", "standard"]
+Visibility: TypeAlias = Literal["public", "unknown", "other", "standard"]
 # How one thing depends on a type: it is a member of it, holds one or an array of them, takes or
 # returns it by value, or points to it.
 Use: TypeAlias = Literal["owner", "part", "element", "passed", "pointer"]
@@ -41,7 +41,7 @@ class Link(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Reached:
     definition: Definition
-    standing: Standing
+    visibility: Visibility
     tables: tuple[VirtualTable, ...] = ()
     # Of a standard template, the other types in its name. Its fields need not show them.
     arguments: tuple[Named, ...] = ()
@@ -79,7 +79,7 @@ class PublicTypes:
 
     @property
     def public_names(self) -> set[str]:
-        found = (one.definition for one in self.reached.values() if one.standing == "public")
+        found = (one.definition for one in self.reached.values() if one.visibility == "public")
         return {definition.name for definition in found if not definition.is_anonymous}
 
     @cached_property
@@ -94,11 +94,6 @@ class PublicTypes:
         """The names of the types that the PDB defines, and consumers can only point to."""
         defined = {name for name, named in self.undefined.items() if named.index is not None}
         return defined.difference(self.cut)
-
-
-class HeaderText(NamedTuple):
-    path: str
-    read: Callable[[], str]
 
 
 def links_in(start: Type, member: str) -> Iterator[Link]:

@@ -19,7 +19,12 @@ class Folder(Protocol):
     def path(self) -> str: ...
 
     def get(self, name: str) -> Module | Unreadable | None:
-        """The file of this name, in any letter case."""
+        """The binary of this name, in any letter case."""
+
+    def file(self, name: str) -> str | None:
+        """The path of the file of this name, which is not read."""
+
+    def below(self, *names: str) -> "Folder | None": ...
 
 
 @dataclass(eq=False)
@@ -33,13 +38,15 @@ class Package:
     requirements: list[str] = field(default_factory=list)
     # conda's build string.
     build: str = ""
+    # It lists its files, and none is Python code.
+    is_without_code: bool = False
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
 
 
 class Requirement(NamedTuple):
-    """One that holds on Windows, with a package of that name if there is one."""
+    """A requirement that applies on Windows, with the installed package of its name if any."""
 
     name: str
     # Without markers, as the installer's command line takes it.
@@ -69,8 +76,12 @@ class Environment(Protocol):
     def version(self) -> tuple[int, int] | None: ...
 
     @property
+    def is_free_threaded(self) -> bool | None:
+        """None where its packages may be imported by either kind of interpreter."""
+
+    @property
     def machine(self) -> str | None:
-        """Known from a virtual environment's launcher even where the interpreter is not here."""
+        """Its machine, which a virtual environment's launcher shows without the interpreter."""
 
     @property
     def interpreter(self) -> Module | None:
@@ -82,7 +93,7 @@ class Environment(Protocol):
 
     @property
     def added_folders(self) -> Sequence[Folder]:
-        """Those that the interpreter itself adds to the search, as conda's does `Library/bin`."""
+        """The folders that the interpreter adds to the search, as conda's does `Library/bin`."""
 
     @property
     def unfollowed(self) -> Sequence[str]:
@@ -90,12 +101,13 @@ class Environment(Protocol):
 
     @property
     def absent_folders(self) -> Sequence[str]:
-        """Those that an editable install or a .pth file names, and that are not on this machine."""
-
-    def folder_of(self, module: Module) -> Folder | None: ...
+        """The folders that an editable install or a .pth file names, and this machine lacks."""
 
     def copies_of(self, name: str) -> list[Module | Unreadable]:
         """Every file of this name, anywhere in the environment."""
+
+    def copies_in(self, package: Package, name: str) -> list[Module | Unreadable]:
+        """The package's files of this name."""
 
     def owner_of(self, module: Module | Unreadable) -> Package | None: ...
 
@@ -103,10 +115,10 @@ class Environment(Protocol):
         """The paths of its extension modules, none of which is read for this."""
 
     def installers_of(self, name: str) -> list[Package]:
-        """Those that list a file of this name, whether or not it is still there."""
+        """The packages that list a file of this name, whether or not it is still there."""
 
-    def within_reach_of(self, package: Package) -> list[Package]:
-        """Itself, then the installed packages that it requires, at any depth."""
+    def dependency_closure(self, package: Package) -> list[Package]:
+        """The package, then the installed packages that it requires, at any depth."""
 
     def requirements_of(self, package: Package) -> list[Requirement]: ...
 
@@ -123,6 +135,8 @@ class Surroundings:
     # The oldest that must work.
     windows: WindowsVersion | None = None
     files: Files | None = None
+    # A load has failed here, so no absent DLL can be taken for harmless.
+    has_failed: bool = False
 
     @property
     def has_search_order(self) -> bool:

@@ -4,11 +4,10 @@ A `Type` is a small value that ends at the name of a class or enum. What that na
 `Definition`, which `Types` decodes when asked. Typedefs are gone, and `const` is only spelling.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
-from dllaudit.model.image import Symbol
+from dllaudit.model.binary import Symbol
 
 Access: TypeAlias = Literal["public", "protected", "private"]
 Tag: TypeAlias = Literal["struct", "class", "union", "enum"]
@@ -17,7 +16,7 @@ Representation: TypeAlias = Literal["void", "integer", "bool", "float", "other"]
 
 @dataclass(frozen=True, slots=True)
 class Primitive:
-    """Equal to any other of its representation, as `long` is to `unsigned int`."""
+    """A built-in type. Any two of one representation are equal, as `long` and `unsigned int`."""
 
     kind: Representation
     size: int
@@ -27,7 +26,7 @@ class Primitive:
 
 @dataclass(frozen=True, slots=True)
 class Pointer:
-    """A reference is a pointer with another spelling."""
+    """A pointer or a reference, which differ only in spelling."""
 
     target: "Type"
     size: int
@@ -60,6 +59,8 @@ class Named:
     spelling: str = field(default="", compare=False)
     # Its name is one that the compiler made up, so it says nothing about another build.
     is_anonymous: bool = field(default=False, compare=False)
+    # Headers give only its name. It may be any kind of type, and its size is a stand-in.
+    is_unknown: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +73,6 @@ class Function:
     # The class of a member function, and whether that takes `this`.
     owner: "Type | None" = field(default=None, compare=False)
     has_this: bool = False
-    is_const: bool = field(default=False, compare=False)
     # The compiler's own word that the result, a C++ class, goes through a hidden pointer.
     # A plain struct that is too large for a register does so without this.
     returns_indirectly: bool = False
@@ -93,7 +93,7 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    """Members of an anonymous struct or union are fields of the record around it."""
+    """A data member. Those of an anonymous struct or union belong to the record around it."""
 
     name: str
     type: Type
@@ -177,7 +177,7 @@ Definition: TypeAlias = Record | Enum
 
 
 class Types(Protocol):
-    """No method raises. Damage that shows only on reading gives None or nothing, and a `problem`.
+    """The types in a DLL's PDB. No method raises: damage gives None or nothing, and a `problem`.
 
     So look at `problem` after a walk, and discard what the walk found if there is one.
     """
@@ -189,18 +189,15 @@ class Types(Protocol):
     def problem(self) -> "Unusable | None": ...
 
     def of_export(self, symbol: Symbol) -> Type | None:
-        """A `Function` for code, and the variable's type for data."""
+        """The type of an export: a `Function` for code, and the variable's type for data."""
 
     def definition(self, named: Named) -> Definition | None: ...
 
     def source(self, named: Named) -> Source | None:
-        """The same as its definition's, without decoding that."""
+        """Where the type is defined, without decoding its definition."""
 
     def named(self, name: str) -> list[Named]:
         """Every definition with this qualified name."""
-
-    def sources(self) -> Iterable[str]:
-        """The files that define a type."""
 
     def defined_in(self, path: str) -> list[Named]: ...
 
@@ -215,7 +212,7 @@ class PdbIdentity(NamedTuple):
 
     @property
     def key(self) -> str:
-        """As a symbol store names its folders."""
+        """The identity as a symbol store spells it in the names of its folders."""
         guid = self.guid[3::-1] + self.guid[5:3:-1] + self.guid[7:5:-1] + self.guid[8:]
         return f"{guid.hex().upper()}{self.age:X}"
 

@@ -21,7 +21,7 @@ Marked = tuple[Span, ...]
 
 
 def contrast(needs: Selector, has: str) -> tuple[Marked, Marked]:
-    """The shortest spellings in which the two differ."""
+    """Mark how a need and an export differ, in the shortest spelling that shows it."""
     wanted, export = needs.wanted, signature_of(has)
     if wanted is None:
         return mark(needs.text, readable(has))

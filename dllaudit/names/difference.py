@@ -5,10 +5,11 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from dllaudit.names.demangle import demangle
+from dllaudit.names.index import same_parameter
 from dllaudit.names.linker_name import signature_of
-from dllaudit.names.matching import same_parameter
 from dllaudit.names.signature import Name, Signature, bases, spell
 from dllaudit.names.tokens import is_word, split_list, tokenize
+from dllaudit.prose import Message, Text, joined
 
 Edit = tuple[str, str]
 # Each is the id of a cause.
@@ -38,7 +39,7 @@ _EDITS_IN_SUMMARY = 3
 class Difference(NamedTuple):
     cause: Kind
     # Equal for all symbols that one change to the library broke.
-    summary: str
+    summary: Text
 
 
 @lru_cache(1 << 16)
@@ -47,13 +48,13 @@ def without_scopes(text: str) -> str:
 
 
 def outline(signature: Signature) -> list[str]:
-    """The parts that make an overload, one string each."""
+    """List the parts that tell overloads apart, one string each."""
     arguments = "".join([component.arguments for component in signature.name])
     return [arguments, signature.type, *(signature.parameters or ()), signature.qualifiers]
 
 
 def distance(old: Signature, new: Signature) -> tuple[int, ...]:
-    """Smaller for the likelier successor. A type that only changed namespace counts least."""
+    """Measure how far two signatures are apart. A type's change of namespace counts least."""
     from rapidfuzz.distance import Indel, Levenshtein
 
     before, after = outline(old), outline(as_stated_by(old, new))
@@ -67,7 +68,7 @@ def distance(old: Signature, new: Signature) -> tuple[int, ...]:
 
 
 def as_stated_by(pattern: Signature, export: Signature) -> Signature:
-    """The export, less whatever a selector left unsaid and so cannot differ in."""
+    """Blank the parts of an export's signature that a selector does not state."""
     if pattern.access and pattern.convention:
         return export
     parameters = export.parameters
@@ -91,7 +92,7 @@ def as_stated_by(pattern: Signature, export: Signature) -> Signature:
 
 
 def compare_names(old: str, new: str) -> Difference:
-    """Two different linker names of what is taken to be one entity."""
+    """Tell how two linker names of one entity differ."""
     before, after = signature_of(old), signature_of(new)
     if before.language == after.language == "c":
         return Difference("decoration", "the x86 name decoration differs")
@@ -99,42 +100,54 @@ def compare_names(old: str, new: str) -> Difference:
 
 
 def compare_texts(old: str, new: str) -> Difference:
-    """For signatures that are equal as C++, and still not the same symbol."""
+    """Tell how two demangled names differ whose signatures are equal as C++."""
     for (old_tag, name), (new_tag, _) in zip(_TAG.findall(old), _TAG.findall(new), strict=False):
         if old_tag != new_tag:
-            summary = f"`{name}` is a {new_tag} in the library, and was taken for a {old_tag}"
-            return Difference("class-vs-struct", summary)
+            wording = "`{name}` is a {new} in the library, and was taken for a {old}"
+            return Difference(
+                "class-vs-struct", Message(wording, name=name, old=old_tag, new=new_tag)
+            )
     return Difference("qualifier-changed", "the linker names differ in a detail of their encoding")
 
 
 def compare(old: Signature, new: Signature) -> Difference | None:
     if "c" in (old.language, new.language) and old.language != new.language:
         has, needs = ("C", "C++") if new.language == "c" else ("C++", "C")
-        return Difference("extern-c", f"exported with {has} linkage, but needed with {needs}")
+        wording = "the library has it with {has} linkage, and it is needed with {needs}"
+        return Difference("extern-c", Message(wording, has=has, needs=needs))
     if old.language != new.language:
         has, needs = ("GCC", "MSVC") if new.language == "gnu" else ("MSVC", "GCC")
-        return Difference("other-compiler", f"exported as {has} names it, needed as {needs} does")
+        wording = "the library has it as {has} names it, and it is needed as {needs} does"
+        return Difference("other-compiler", Message(wording, has=has, needs=needs))
     if bases(old.name) != bases(new.name):
         return Difference("namespace-moved", _describe_move(old.name, new.name))
+    if new.language == "msvc" and _is_bare(new) and not _is_bare(old):
+        return Difference("type-changed", "the library has it with types that cannot be read")
     new = as_stated_by(old, new)
     if (old.parameters is None) != (new.parameters is None):
+        if _is_bare(old):
+            return Difference("type-changed", "it is needed with types that cannot be read")
         kinds = "a variable became a function", "a function became a variable"
         return Difference("type-changed", kinds[new.parameters is None])
     return _compare_types(old, new) or _compare_specifiers(old, new)
 
 
-def _describe_move(old: Name, new: Name) -> str:
+def _is_bare(signature: Signature) -> bool:
+    return signature.parameters is None and not signature.type
+
+
+def _describe_move(old: Name, new: Name) -> Message:
     while len(old) > 0 < len(new) and old[-1].base == new[-1].base:
         old, new = old[:-1], new[:-1]
     source, target = (f"`{spell(name)}`" if name else "the global scope" for name in (old, new))
-    return f"moved from {source} to {target}"
+    return Message("moved from {source} to {target}", source=source, target=target)
 
 
 def _compare_types(old: Signature, new: Signature) -> Difference | None:
     before, after = old.parameters or (), new.parameters or ()
     if len(before) != len(after):
-        change = "added" if len(after) > len(before) else "removed"
-        return Difference("parameters-changed", f"parameters were {change}")
+        summary = "parameters were added" if len(after) > len(before) else "parameters were removed"
+        return Difference("parameters-changed", summary)
     if before != after and sorted(before) == sorted(after):
         return Difference("parameters-changed", "parameters were reordered")
     pairs = [(a.arguments, b.arguments) for a, b in zip(old.name, new.name, strict=True)]
@@ -150,16 +163,21 @@ def _compare_types(old: Signature, new: Signature) -> Difference | None:
         return Difference("qualifier-changed", _describe_qualifiers("a type", *edits[0]))
     if all({a, b} in (_WIDE_CHARACTER, _WIDE_STRING) for a, b in replaced):
         return Difference("wchar-t", "`wchar_t` on one side is `unsigned short` on the other")
-    summary = ", and ".join(f"`{a}` became `{b}`" for a, b in replaced[:_EDITS_IN_SUMMARY])
-    more = ", and more" if len(replaced) > _EDITS_IN_SUMMARY else ""
-    return Difference("type-changed", summary + more)
+    shown = [_became(a, b) for a, b in replaced[:_EDITS_IN_SUMMARY]]
+    more = "more" if len(replaced) > _EDITS_IN_SUMMARY else ""
+    return Difference("type-changed", joined(*shown, more, by=", and "))
 
 
-def _describe_qualifiers(subject: str, old: str, new: str) -> str:
+def _became(old: str, new: str) -> Message:
+    return Message("`{old}` became `{new}`", old=old, new=new)
+
+
+def _describe_qualifiers(subject: str, old: str, new: str) -> Message:
     for word in ("const", "volatile", "&"):
         if gained := new.count(word) - old.count(word):
-            return f"{subject} {'gained' if gained > 0 else 'lost'} `{word}`"
-    return f"{subject} has its `const` in another place"
+            wording = "{subject} gained `{word}`" if gained > 0 else "{subject} lost `{word}`"
+            return Message(wording, subject=subject, word=word)
+    return Message("{subject} has its `const` in another place", subject=subject)
 
 
 def _compare_specifiers(old: Signature, new: Signature) -> Difference | None:
@@ -168,17 +186,17 @@ def _compare_specifiers(old: Signature, new: Signature) -> Difference | None:
         return Difference("qualifier-changed", summary)
     if old.access != new.access:
         before, after = (f"a {s.access} member" if s.access else "a non-member" for s in (old, new))
-        return Difference("access-changed", f"{before} became {after}")
+        return Difference("access-changed", Message("{old} became {new}", old=before, new=after))
     if old.storage != new.storage:
-        change = f"became `{new.storage}`" if new.storage else f"is no longer `{old.storage}`"
-        return Difference("qualifier-changed", f"a member {change}")
+        wording = "a member became `{new}`" if new.storage else "a member is no longer `{old}`"
+        return Difference("qualifier-changed", Message(wording, old=old.storage, new=new.storage))
     if old.convention != new.convention:
-        return Difference("calling-convention", f"`{old.convention}` became `{new.convention}`")
+        return Difference("calling-convention", _became(old.convention, new.convention))
     return None
 
 
 def _parts(type_text: str) -> list[str]:
-    """Tokens, with a qualified name or `unsigned short` as one."""
+    """Split a type into tokens, with a qualified name or `unsigned short` as one."""
     parts: list[str] = []
     for token in tokenize(type_text):
         if parts and (token == "::" or parts[-1].endswith("::")):
@@ -192,7 +210,7 @@ def _parts(type_text: str) -> list[str]:
 
 @lru_cache(1 << 16)
 def _edits(old: str, new: str) -> tuple[Edit, ...]:
-    """The smallest replacements that turn one type into the other."""
+    """Find the smallest replacements that turn one type into the other."""
     before, after = _parts(old), _parts(new)
     edits: list[Edit] = []
     if len(before) != len(after):
@@ -215,7 +233,7 @@ def _edits(old: str, new: str) -> tuple[Edit, ...]:
 
 
 def _trimmed(old: str, new: str) -> Edit:
-    """Without the `const` and `&` that both have, so that one replacement makes one group."""
+    """Drop the `const` and `&` that both have, so that one replacement makes one group."""
     if _CV.sub("", old) == _CV.sub("", new):
         return old, new
     while old[-1:] == new[-1:] and old[-1:] in ("*", "&"):

@@ -1,4 +1,4 @@
-"""C++ declarations, as demanglers, linkers and headers spell them, to a `Signature`."""
+"""Parses C++ declarations, as demanglers, linkers and headers spell them, into a `Signature`."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,15 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from dllaudit.names import standard_types as standard
-from dllaudit.names.signature import CONVERSION, Component, Name, Signature, bases, spell
+from dllaudit.names.signature import (
+    CONVERSION,
+    Component,
+    Name,
+    Signature,
+    bases,
+    spell,
+    unusual_convention,
+)
 from dllaudit.names.tokens import (
     ARROW,
     ParseError,
@@ -26,7 +34,7 @@ _CONVENTIONS = _X86_ONLY | {"__cdecl", "__vectorcall", "__clrcall", "__regcall"}
 _IGNORED = frozenset(
     {"class", "struct", "union", "enum", "typename", "extern", "inline", "explicit", "friend"}
     | {"constexpr", "__forceinline", "__ptr64", "__ptr32", "__unaligned", "[thunk]"}
-    | {"__restrict", "__restrict__", "override", "final", "thread_local"}
+    | {"__restrict", "__restrict__", "override", "final", "thread_local", "this"}
 )
 INLINE_NAMESPACES = frozenset({"__cxx11", "__1"})
 _LITERALS = {"true": "1", "false": "0", "std::dynamic_extent": "-1", str(2**64 - 1): "-1"}
@@ -34,6 +42,8 @@ _NUMBER = re.compile(r"(-?\d+)[uUlL]*")
 _NESTED_DECLARATOR = re.compile(
     r"\(\s*(?:__(?:cdecl|\w+call)\b\s*)?(?:[*&]|\w+(?:\s*::\s*\w+)*(?:<.*>)?(?:::\w+)*\s*::\s*\*)"
 )
+# The spaces that a value such as `Pt {1 , 2 }` may or may not have.
+_IN_BRACES = re.compile(r" ?(\{) ?| (?=[,}])|(?<=-) ")
 _EXPANSIONS = {alias: full for full, alias in standard.ALIASES.items() if "<" in full}
 _CACHED = 1 << 16
 
@@ -68,8 +78,7 @@ def _spell_type(base: str, cv: str, layers: list[_Layer]) -> str:
         if layer.kind == "pointer":
             text = layer.text + layer.qualifiers + text
         else:
-            unusual = layer.convention not in ("", "__cdecl", "__thiscall")
-            convention = layer.convention if unusual else ""
+            convention = unusual_convention(layer.convention)
             if wrap:
                 text = f"({(convention + text).strip()})"
             elif convention:
@@ -88,10 +97,10 @@ class Parser:
         self.type = lru_cache(_CACHED)(self._type)
         self.parameter = lru_cache(_CACHED)(self._parameter)
         self.arguments = lru_cache(_CACHED)(self._arguments)
-        self.meaning = lru_cache(_CACHED)(self._meaning)
+        self.typedef_target = lru_cache(_CACHED)(self._typedef_target)
 
     def signature(self, text: str) -> Signature:
-        """Raises `ParseError` if the text is neither a declaration nor a bare name."""
+        """Parse a declaration or a bare name, or raise `ParseError`."""
         try:
             found = _Reader(self, mask_operators(text)).declaration(named=True)
         except RecursionError:
@@ -100,21 +109,21 @@ class Parser:
             raise ParseError("it names nothing")
         if not found.layers or found.layers[0].kind != "function":
             variable = _spell_type(found.base, found.cv, found.layers) if found.base else ""
-            return Signature(found.name, variable, None, "", found.access, found.storage)
+            return Signature(found.name, variable, access=found.access, storage=found.storage)
         function, *result = found.layers
         implied = found.name[-1].base == CONVERSION
         return Signature(
             found.name,
-            "" if implied else _spell_type(found.base, found.cv, result),
-            function.parameters,
-            function.qualifiers,
-            found.access,
-            found.storage,
-            function.convention,
+            type="" if implied else _spell_type(found.base, found.cv, result),
+            parameters=function.parameters,
+            qualifiers=function.qualifiers,
+            access=found.access,
+            storage=found.storage,
+            convention=function.convention,
         )
 
     def _type(self, text: str) -> str:
-        """A type or a template argument. What is neither keeps its tokens."""
+        """Normalize a type or a template argument. What is neither keeps its tokens."""
         if number := _NUMBER.fullmatch(text):
             text = number[1]
         if number or text in _LITERALS:
@@ -124,7 +133,7 @@ class Parser:
                 return "&" + self.signature(text[1:]).qualified_name
             found = _Reader(self, text).declaration(named=False)
         except ParseError:
-            return unmask(" ".join(text.split()))
+            return unmask(_IN_BRACES.sub(r"\1", " ".join(text.replace(",", ", ").split())))
         return _spell_type(found.base, found.cv, found.layers)
 
     def _parameter(self, text: str) -> str:
@@ -152,7 +161,7 @@ class Parser:
             arguments.pop()
         return f"<{', '.join(arguments)}>"
 
-    def _meaning(self, typedef: str) -> _Declaration:
+    def _typedef_target(self, typedef: str) -> _Declaration:
         # Without itself, so that `Foo = "struct Foo"` and cycles come to an end.
         others = {name: text for name, text in self.typedefs.items() if name != typedef}
         text = mask_operators(self.typedefs[typedef])
@@ -206,7 +215,7 @@ class _Reader:
         return self._resolve(found) if base in self.parser.typedefs else found
 
     def _resolve(self, found: _Declaration) -> _Declaration:
-        base, cv, layers, *_ = self.parser.meaning(found.base)
+        base, cv, layers, *_ = self.parser.typedef_target(found.base)
         if layers and layers[0].kind == "pointer":
             qualifiers = _cv((found.cv + layers[0].qualifiers).split())
             layers = [layers[0]._replace(qualifiers=qualifiers), *layers[1:]]
@@ -272,7 +281,7 @@ class _Reader:
         return Component(unmask(base), "".join(groups))
 
     def _conversion(self) -> Component:
-        """The target type runs up to the parameter list, which is the last in parentheses."""
+        """Read a conversion operator. Its target type runs up to the last group in parentheses."""
         self.at += is_group(self.tokens[self.at], "<")
         lists = [at for at in range(self.at, len(self.tokens)) if is_group(self.tokens[at], "(")]
         end = lists[-1] if lists else len(self.tokens) - 2
@@ -283,10 +292,10 @@ class _Reader:
     def _expand_scope(self, scope: list[Component]) -> list[Component]:
         if scope and (self.parser.typedefs or scope[0].base == "std"):
             text = "::".join(map("".join, scope))
-            meaning = self.parser.meaning(text).base if text in self.parser.typedefs else text
-            meaning = _EXPANSIONS.get(meaning, meaning)
-            if meaning != text:
-                return list(PLAIN.signature(meaning).name)
+            target = self.parser.typedef_target(text).base if text in self.parser.typedefs else text
+            target = _EXPANSIONS.get(target, target)
+            if target != text:
+                return list(PLAIN.signature(target).name)
         return scope
 
     def _declarator(self) -> tuple[Name, list[_Layer]]:

@@ -9,6 +9,7 @@ from dllaudit import limits
 from dllaudit.errors import SelectorError
 from dllaudit.names.demangle import IMPORT_PREFIX, is_gnu
 from dllaudit.names.linker_name import signature_of
+from dllaudit.names.linux import LinuxName
 from dllaudit.names.parser import PLAIN, Parser
 from dllaudit.names.signature import Component, Language, Signature, is_constructor_or_destructor
 from dllaudit.names.standard_types import standard_typedefs
@@ -41,15 +42,18 @@ class Selector(NamedTuple):
     x86_patterns: tuple[Signature, ...] = ()
     # Linker names that do as well as `linker_name`, and that the linker tries before it.
     alternatives: tuple[str, ...] = ()
+    # Set for a name of a Linux binary, and then it decides. `patterns` has its likeliest reading.
+    linux: LinuxName | None = None
 
     def on(self, machine: str) -> "Selector":
         if machine == "x86" and self.x86_patterns:
-            return self._replace(patterns=self.x86_patterns)
+            linux = self.linux and self.linux._replace(is_x86=True)
+            return self._replace(patterns=self.x86_patterns, linux=linux)
         return self
 
     @property
     def wanted(self) -> Signature | None:
-        """What it asks for, as far as it says."""
+        """The signature that it asks for. None for an ordinal."""
         if self.patterns:
             return self.patterns[0]
         return None if self.linker_name is None else signature_of(self.linker_name)
@@ -69,8 +73,23 @@ def exact_selector(text: str) -> Selector:
     return Selector(text, linker_name=text)
 
 
+def linux_selector(text: str) -> Selector:
+    """A selector for a declaration with the types that it has on Linux."""
+    signature = Signature((Component(text),), language="c")
+    if is_gnu(text):
+        return Selector(text, linker_name=text, linux=LinuxName(signature))
+    if not text.isidentifier():
+        with suppress(ParseError):
+            signature = PLAIN.signature(text)
+    linux = LinuxName(signature)
+    wide, x86 = next(linux.readings()), next(linux._replace(is_x86=True).readings())
+    return Selector(
+        text, patterns=(wide,), x86_patterns=(x86,) if "long" in text else (), linux=linux
+    )
+
+
 def scope_selector(name: str) -> Selector:
-    """For the qualified name of a type or a function, however it is spelled."""
+    """A selector for the qualified name of a type or a function, however it is spelled."""
     try:
         parts = PLAIN.signature(name).name
     except (ParseError, RecursionError):
@@ -106,7 +125,9 @@ class SelectorParser:
             x86_patterns = _readings(self.x86, text) if has_types else ()
         except ParseError as error:
             raise SelectorError(f"'{written}' is not a name or a signature: {error}") from None
-        return Selector(written, None, None, patterns, _language(text), x86_patterns)
+        return Selector(
+            written, patterns=patterns, language=_language(text), x86_patterns=x86_patterns
+        )
 
 
 def _readings(parser: Parser, text: str) -> tuple[Signature, ...]:

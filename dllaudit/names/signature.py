@@ -1,6 +1,7 @@
 """A declaration in one canonical spelling, so that equal text means an equal type."""
 
 import re
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from dllaudit.names.standard_types import ALIASES
@@ -10,6 +11,7 @@ Language = Literal["c", "msvc", "gnu"]
 # The base of a conversion operator's name. Its target type stands as the arguments.
 CONVERSION = "operator "
 
+_BASE = itemgetter(0)
 _BRACKET = re.compile(r"[<>)\[]")
 _BLOCK = re.compile(r"`\d+'")
 
@@ -33,21 +35,32 @@ def spell(name: Name) -> str:
 
 
 def bases(name: Name) -> tuple[str, ...]:
-    return tuple([component.base for component in name])
+    return tuple(map(_BASE, name))
+
+
+def is_within(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Whether one scope is the other with namespaces put in, as `a::v2::b` is for `a::b`."""
+    shorter, longer = sorted((one, other), key=len)
+    rest = iter(longer)
+    return all(part in rest for part in shorter)
 
 
 def is_constructor_or_destructor(name: Name) -> bool:
     return len(name) > 1 and name[-1].base.lstrip("~") == name[-2].base
 
 
+def unusual_convention(convention: str) -> str:
+    return "" if convention in ("__cdecl", "__thiscall") else convention
+
+
 def enclosing_function(name: Name) -> Name:
-    """Of a static variable within a function, whose block is numbered as in "f::`2'::x"."""
+    """The function that holds a static variable, as `f` in "f::`2'::x". Empty if none does."""
     blocks = (at for at, part in enumerate(name) if _BLOCK.fullmatch(part.base))
     return name[: next(blocks, 0)]
 
 
 class Signature(NamedTuple):
-    """Fields that the text did not state are empty."""
+    """A function, a variable or a bare name. Fields that its text did not state are empty."""
 
     name: Name
     # The result of a function, or the type of a variable.
@@ -70,13 +83,12 @@ class Signature(NamedTuple):
 
     @property
     def readable(self) -> str:
-        """As a header would declare it."""
-        unusual = self.convention not in ("", "__cdecl", "__thiscall")
-        return self._declare(self.convention if unusual else "")
+        """The declaration as a header would have it."""
+        return self._declare(unusual_convention(self.convention))
 
     @property
     def detailed(self) -> str:
-        """With the access, storage and calling convention that `readable` leaves out."""
+        """The declaration with the access, storage and convention that `readable` leaves out."""
         access = self.access and f"{self.access}:"
         return " ".join(filter(None, (access, self.storage, self._declare(self.convention))))
 
@@ -101,10 +113,28 @@ def _declarator_position(type_text: str) -> int:
     return len(type_text)
 
 
-def is_copy_constructor(signature: Signature) -> bool:
-    """True for a move constructor too."""
-    if not is_constructor_or_destructor(signature.name):
+def can_overload(one: Signature, other: Signature) -> bool:
+    """Whether C++ lets both be declared. A result, `static` or access tells no overloads apart."""
+    if one.name != other.name:
+        return True
+    if one.parameters is None or other.parameters is None:
         return False
+    if one.parameters != other.parameters:
+        return True
+    if "static" in (one.storage, other.storage):
+        return False
+    return one.qualifiers != other.qualifiers and ("&" in one.qualifiers) == (
+        "&" in other.qualifiers
+    )
+
+
+def is_copy_constructor(signature: Signature) -> bool:
+    """Whether it is a copy or a move constructor."""
+    return is_constructor_or_destructor(signature.name) and takes_own_class(signature)
+
+
+def takes_own_class(signature: Signature) -> bool:
+    """Whether its only parameter is a reference to its own class."""
     if len(signature.parameters or ()) != 1:
         return False
     owner = spell(signature.scope)

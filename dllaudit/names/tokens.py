@@ -26,18 +26,14 @@ _UNMASK = {masked: code for code, masked in _MASK.items()}
 WILDCARD = "\ue080"
 _LETTERS = r"\w$\ue000-\ue080"
 
-_GROUP = _nested(r"<(\[{", r">)\]}", 24)
-_TOKEN = re.compile(rf"~?[{_LETTERS}]+|::|{_GROUP}|{_nested('`', chr(39), 3)}|&&|\.\.\.|\S")
+GROUP = _nested(r"<(\[{", r">)\]}", 24)
+_TOKEN = re.compile(rf"~?[{_LETTERS}]+|::|{GROUP}|{_nested('`', chr(39), 3)}|&&|\.\.\.|\S")
 _WORD = re.compile(rf"~?[{_LETTERS}]|`")
 _OPERATOR = re.compile(
-    r"\boperator\b\s*(<=>|<<=|<<(?=\s*(?:[(<]|$))|<=?|>>?=?|->\*?|\(\s*\)|\[\s*\]|&&|\|\||\+\+|--"
+    r"\boperator\b\s*(<=>|<<=|<<(?=\s*(?:[(<]|$))|<=|<(?!\w)|>>?=?|->\*?|\(\s*\)|\[\s*\]|&&|\|\||\+\+|--"
     r"""|(?:new|delete|co_await)\b(?:\s*\[\s*\])?|[-+*/%^&|=!]=?|[~,]|""\s*\w+)"""
 )
 ARROW = "->".translate(_MASK)
-
-
-def mask(text: str) -> str:
-    return text.translate(_MASK)
 
 
 def unmask(text: str) -> str:
@@ -46,7 +42,7 @@ def unmask(text: str) -> str:
 
 def _mask_operator(found: re.Match[str]) -> str:
     symbol = "".join(found[1].split())
-    return "operator" + mask(" " + symbol if symbol[0].isalpha() else symbol)
+    return "operator" + (" " + symbol if symbol[0].isalpha() else symbol).translate(_MASK)
 
 
 def mask_operators(text: str) -> str:

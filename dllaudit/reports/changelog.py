@@ -5,15 +5,18 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dllaudit.audit.commands.diff import Diff
-from dllaudit.audit.compare.exports import Change, DllChanges
-from dllaudit.audit.prose import count_of, sentence
+from dllaudit.audit.compare.names import DllChanges
+from dllaudit.audit.problem import Problem
 from dllaudit.audit.rules import Cause
-from dllaudit.model.image import Symbol
+from dllaudit.grouping import grouped
+from dllaudit.model.binary import Symbol
+from dllaudit.model.build import Copy
 from dllaudit.model.module import Module
 from dllaudit.names.linker_name import readable, signature_of
 from dllaudit.names.signature import Name, enclosing_function, is_constructor_or_destructor, spell
+from dllaudit.prose import count_of, sentence
 from dllaudit.reports.markdown import code, escape, prose
-from dllaudit.reports.wording import bump_sentence
+from dllaudit.reports.wording import bump_sentence, by_change
 
 _SECTIONS = ("Removed", "Changed", "Moved", "Added")
 _ACCESS_ORDER = ("", "public", "protected", "private")
@@ -31,15 +34,16 @@ class _Entry(NamedTuple):
 
 
 def render(diff: Diff, complete: bool) -> Iterator[str]:
-    entries = {entry for dll in diff.dlls for entry in _of_dll(dll, diff)}
-    entries.update(e for changes in diff.causes for e in _of_cause(changes, diff, complete))
+    entries = set(_of_dlls(diff))
+    entries.update(e for same in by_change(diff.losses) for e in _of_cause(same, diff, complete))
     ordered = sorted(entries)
     sections = {
         title: [e.text for e in ordered if e.section == title and not e.is_private]
         for title in _SECTIONS
     }
-    shown = (f for f in diff.findings if f.key in diff.broken_keys and not f.root)
-    sections["Changed"] += dict.fromkeys(prose(sentence(finding.message)) for finding in shown)
+    breaks = (f for f in diff.findings if f.key in diff.broken_keys and not f.root)
+    for same in grouped(breaks, lambda finding: (finding.key, finding.old, finding.new)).values():
+        sections["Changed"].append(prose(sentence(same[0].message)) + _in_copies(same, diff))
     sections["Private members"] = [
         f"{title}: {e.text}"
         for title in _SECTIONS
@@ -58,30 +62,61 @@ def render(diff: Diff, complete: bool) -> Iterator[str]:
         yield f"\nNot compared, as they could not be read: {', '.join(map(code, unread))}.\n"
 
 
-def _of_dll(dll: DllChanges, diff: Diff) -> Iterator[_Entry]:
+def _of_dlls(diff: Diff) -> Iterator[_Entry]:
+    """List what was added and removed, once for all the copies of a DLL."""
+    having = defaultdict(list)
+    for dll in diff.dlls:
+        if dll.old and dll.new:
+            for entry in _of_names(dll, diff):
+                having[entry, dll.module.name].append(dll)
+        else:
+            yield _of_whole_dll(dll, diff)
+    has_several = sum(not dll.is_empty for dll in diff.dlls) > 1
+    for (entry, name), dlls in having.items():
+        where = _some_copies([dll.copy for dll in dlls if dll.copy], name, diff)
+        if has_several and not where:
+            where = f" ({escape(name)})"
+        yield entry._replace(text=entry.text + where)
+
+
+def _some_copies(copies: Iterable[Copy], name: str, diff: Diff) -> str:
+    """Name the copies that have a change, unless all copies of that DLL do."""
+    labels = {copy.path: copy.label for copy in copies if copy.has_namesakes}
+    if not labels or labels.keys() >= {module.path for module in diff.new.named(name)}:
+        return ""
+    return f" ({escape(', '.join(labels.values()))})"
+
+
+def _in_copies(problems: list[Problem], diff: Diff) -> str:
+    copies = (copy for problem in problems for copy in problem.copies)
+    return _some_copies(copies, problems[0].dll or "", diff)
+
+
+def _of_whole_dll(dll: DllChanges, diff: Diff) -> _Entry:
+    name, machine = dll.module.name, dll.module.machine
+    section, symbols = ("Removed", dll.removed) if dll.old else ("Added", dll.added)
+    others = (diff.new if dll.old else diff.old).named(name)
+    which = f" for {machine}" if any(other.machine != machine for other in others) else ""
+    text = f"{code(dll.label)}{which} {section.lower()}, with {count_of(len(symbols), 'export')}"
+    return _Entry(section, -2, name, text)
+
+
+def _of_names(dll: DllChanges, diff: Diff) -> Iterator[_Entry]:
     name = dll.module.name
-    if not (dll.old and dll.new):
-        section, symbols = ("Removed", dll.removed) if dll.old else ("Added", dll.added)
-        others = (diff.new if dll.old else diff.old).named(name)
-        machines = {other.machine for other in others}
-        which = f" for {dll.module.machine}" if machines - {dll.module.machine} else ""
-        text = f"{code(name)}{which} {section.lower()}, with {count_of(len(symbols), 'export')}"
-        yield _Entry(section, -2, name, text)
-        return
-    where = f" ({escape(name)})" if sum(not other.is_empty for other in diff.dlls) > 1 else ""
     added = [symbol for symbol in dll.added if symbol not in diff.arrived]
     for section, symbols, other in (("Removed", dll.lost, diff.new), ("Added", added, diff.old)):
-        copies = other.named(name) or [dll.new if other is diff.new else dll.old]
+        paired = dll.new if other is diff.new else dll.old
+        copies = other.named(name) or [paired or dll.module]
         classes, rest = _whole_classes(symbols, copies)
         for whole in classes:
-            yield _Entry(section, -1, whole, f"class {code(whole)} {section.lower()}{where}")
+            yield _Entry(section, -1, whole, f"class {code(whole)} {section.lower()}")
         functions = {signature_of(symbol.label).name for symbol in rest}
         for symbol in rest:
             function = enclosing_function(signature_of(symbol.label).name)
             if not function:
-                yield _single(section, symbol, _declared(symbol) + where)
+                yield _single(section, symbol, _declared(symbol))
             elif function not in functions:
-                text = f"static variables of {code(spell(function))}{where}"
+                text = f"static variables of {code(spell(function))}"
                 yield _Entry(section, len(_ACCESS_ORDER), spell(function), text)
 
 
@@ -97,7 +132,7 @@ def _declared(symbol: Symbol) -> str:
 
 
 def _whole_classes(symbols: list[Symbol], others: list[Module]) -> tuple[list[str], list[Symbol]]:
-    """The classes of which the other build has no member, and the symbols outside those."""
+    """Return the classes of which the other build has no member, and the remaining symbols."""
     # One exported method says nothing of its class, which may be all inline otherwise.
     scopes = {signature_of(s.label).scope for s in symbols if _is_of_exported_class(s)}
     whole = {scope for scope in scopes if not any(_has_member(m, scope) for m in others)}
@@ -123,28 +158,31 @@ def _has_member(module: Module, scope: Name) -> bool:
     return any(signature_of(name).scope == scope for name in module.by_name if word in name)
 
 
-def _of_cause(changes: list[Change], diff: Diff, complete: bool) -> Iterator[_Entry]:
+def _of_cause(changes: list[Problem], diff: Diff, complete: bool) -> Iterator[_Entry]:
     first = changes[0]
     section = "Changed" if first.cause else "Moved"
     classes: list[str] = []
     if first.cause in (None, Cause.NAMESPACE_MOVED):
-        homes = diff.new.named(first.old.dll)
-        classes, rest = _whole_classes([change.old for change in changes], homes)
+        homes = diff.new.named(first.export.dll)
+        classes, rest = _whole_classes([change.export for change in changes], homes)
         left = set(rest)
-        changes = [change for change in changes if change.old in left]
+        changes = [change for change in changes if change.export in left]
+    # The linker names differ from one machine to the next.
+    by_name = grouped(changes, lambda change: (change.dll, readable(change.export.label)))
     by_access = defaultdict(list)
-    for change in changes:
-        entry = _single(section, change.old, _before_and_after(change))
+    for same in by_name.values():
+        text = _before_and_after(same[0]) + _in_copies(same, diff)
+        entry = _single(section, same[0].export, text)
         by_access[entry.is_private].append(entry)
     by_access[False] += (_Entry(section, -1, name, f"class {code(name)}") for name in classes)
     for is_private, entries in by_access.items():
         if entries:
-            text = prose(sentence(first.summary)) + _nested(sorted(entries), complete)
-            yield _Entry(section, -len(entries), first.summary, text, is_private)
+            text = prose(sentence(first.why)) + _nested(sorted(entries), complete)
+            yield _Entry(section, -len(entries), first.why, text, is_private)
 
 
-def _before_and_after(change: Change) -> str:
-    before, after = _declared(change.old), _declared(change.new)
+def _before_and_after(change: Problem) -> str:
+    before, after = _declared(change.export), _declared(change.candidates[0])
     return before if before == after else f"{before} is now {after}"
 
 

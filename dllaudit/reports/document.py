@@ -7,12 +7,51 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from dllaudit.audit.layouts import Sides
-from dllaudit.audit.prose import count_of
 from dllaudit.model.needs import Severity
-from dllaudit.reports.item import Item
+from dllaudit.names.contrast import Marked
+from dllaudit.prose import count_of, listing
+
+if TYPE_CHECKING:
+    from dllaudit.audit.results import Verdict
+
+
+class Item(NamedTuple):
+    """One symbol or finding in words, as every format shows it."""
+
+    title: str
+    # The qualified name, for where there is no room for the title.
+    name: str
+    link_names: tuple[str, ...] = ()
+    # Shown one above the other, in place of the title.
+    contrast: tuple[Marked, Marked] | None = None
+    # Prose.
+    notes: tuple[str, ...] = ()
+    # What the HTML report filters by.
+    dlls: tuple[str, ...] = ()
+    consumers: tuple[str, ...] = ()
+    # Those of the JSON, by which a link finds it.
+    keys: tuple[str, ...] = ()
+    # What a search finds it by, besides its names.
+    keywords: tuple[str, ...] = ()
+    # Only a finding has one, and its title is prose.
+    rule: str = ""
+    # That of a finding. A symbol has its group's.
+    severity: Severity | None = None
+    # The consumer of each result that it stands for, where there are several.
+    needed_by: tuple[str, ...] = ()
+    # Other consumers of its group do not need it.
+    is_for_some: bool = False
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """The notes and who needs it, for a format with no other place for that."""
+        if not self.is_for_some:
+            return self.notes
+        return (*self.notes, f"Needed by {listing(list(self.consumers))}.")
+
 
 Tone = Literal["fail", "warn", "pass", "skip", "info"]
 
@@ -54,6 +93,8 @@ class Group:
     # Of a changed layout: the steps from an export to the type, and the type's members.
     way: tuple[str, ...] = ()
     sides: Sides | None = None
+    # How many of the last items only put a row of `sides` into words.
+    in_sides: int = 0
 
     @property
     def count(self) -> int:
@@ -65,12 +106,12 @@ class Group:
 
     @property
     def has_consequences(self) -> bool:
-        """Its items are findings that follow from its own."""
+        """Whether its items are findings that follow from its own."""
         return self.finding is not None and self.nouns != SYMBOLS
 
     @property
     def way_in_words(self) -> str:
-        """Prose."""
+        """The steps from an export to the type, as prose."""
         steps = " > ".join(f"`{step}`" for step in self.way)
         return f"Reached by {steps}." if steps else ""
 
@@ -79,7 +120,7 @@ class Group:
 
 
 def left_out(groups: list[Group]) -> str:
-    """As `3 more groups, with 40 symbols and 2 findings`."""
+    """Count the groups that a report omits, as `3 more groups, with 40 symbols and 2 findings`."""
     symbols = sum(group.count for group in groups if group.nouns == SYMBOLS)
     findings = sum(group.count for group in groups if group.nouns != SYMBOLS)
     findings += sum(group.finding is not None for group in groups)
@@ -96,12 +137,16 @@ class Cell(NamedTuple):
     is_number: bool = False
     # A search passes over its folders, which every row has.
     is_path: bool = False
+    # It fails only for want of a DLL that no build has, so nothing is known to be broken.
+    needs_other_dll: bool = False
 
 
 @dataclass
 class Table:
     columns: list[str]
     rows: list[list[Cell]]
+    # It is short and the point of its report, so the terminal folds other things.
+    is_whole: bool = False
 
 
 class Bar(NamedTuple):
@@ -119,7 +164,7 @@ class Bars:
     most: int
 
     def shown(self, most: int | None = None) -> list[Bar]:
-        """With the rest as one bar, so that they still add up."""
+        """Return the longest bars, and the rest as one so that they still add up."""
         most = min(most or self.most, self.most)
         if len(self.bars) <= most:
             return self.bars
@@ -144,6 +189,10 @@ class Gauge:
         return f"{self.value:,} of {self.limit:,} exports ({self.value / self.limit:.1%}), {rest}"
 
 
+# A task's mark: it holds, it passes but needs a look, it failed, or it was not checked.
+MARKS: dict[Tone, str] = {"pass": "[x]", "warn": "[~]", "fail": "[!]", "skip": "[ ]"}
+
+
 class Task(NamedTuple):
     tone: Tone
     title: str
@@ -161,6 +210,8 @@ class Checklist:
 class Notes:
     # Prose.
     lines: list[str]
+    # What the terminal shows in their place, short of --all.
+    brief: list[str] | None = None
 
 
 class Branch(NamedTuple):
@@ -172,7 +223,7 @@ class Branch(NamedTuple):
 
     @property
     def mark(self) -> str:
-        """It comes first, where a long path cannot push it out of sight."""
+        """The verdict, which is put first so that a long path cannot push it out of sight."""
         return f"[{VERDICTS[self.tone]} {self.problem}] " if self.tone else ""
 
 
@@ -198,10 +249,12 @@ class Arrow(NamedTuple):
 
 @dataclass
 class Picture:
-    """Only HTML shows it."""
+    """A graph of boxes and arrows. Only HTML shows it."""
 
     # Prose.
     caption: str
+    # What the arrows mean.
+    legend: str
     boxes: list[Box]
     arrows: list[Arrow]
 
@@ -231,10 +284,13 @@ class Document:
     command: str
     subject: str
     tone: Tone
+    # One verdict and one count, short enough for one line.
     headline: str
     sections: list[Section] = field(default_factory=list)
     # The terminal folds the report until it has no more lines than this. None for a listing.
     terminal_lines: int | None = 100
+    # Sentences under the headline, each on a line of its own: what was checked, and how deep.
+    summary: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.sections = [section for section in self.sections if section.blocks]
@@ -243,9 +299,16 @@ class Document:
     def text_sections(self) -> list[Section]:
         return [s for s in self.sections if not isinstance(s.blocks[0], Picture)]
 
-    @property
-    def groups(self) -> list[Group]:
-        return [group for section in self.sections for group in section.groups]
+
+class BuildVerdict(NamedTuple):
+    """A verdict on one build, as the formats of CI systems list it."""
+
+    verdict: "Verdict"
+    # The build's path, where a problem is shown that has no place of its own.
+    path: str
+    # Set where the run has several builds.
+    label: str = ""
+    lists_passes: bool = False
 
 
 @dataclass
@@ -260,8 +323,13 @@ class View:
     lines: Callable[[], Iterable[str]] | None = None
     # Shown in place of the report, which has gone to a file.
     brief: str | None = None
-    # The formats of CI systems are made from these, and not from the document.
-    outcome: object = None
-    headline: Callable[[], str] = str
     # Markdown that is no report, such as a changelog's section.
     markdown: Callable[[], Iterable[str]] | None = None
+    # What `--write-waivers` works from.
+    outcome: object = None
+    # The formats of CI systems are made from these five, and not from the document.
+    command: str = ""
+    headline: Callable[[], str] = str
+    summary: Callable[[], list[str]] = list
+    verdicts: Callable[[], Iterable[BuildVerdict]] = list
+    checklist: Callable[[], list[Task]] = list

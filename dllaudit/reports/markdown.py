@@ -1,12 +1,14 @@
 """A document as GitHub-flavoured Markdown."""
 
+import html
 import re
 from collections.abc import Iterator
 
 from dllaudit.audit.layouts import Sides
-from dllaudit.audit.prose import count_of
+from dllaudit.prose import count_of
 from dllaudit.reports import plain, side_by_side
 from dllaudit.reports.document import (
+    MARKS,
     VERDICTS,
     Bars,
     Block,
@@ -15,13 +17,14 @@ from dllaudit.reports.document import (
     Document,
     Gauge,
     Group,
+    Item,
     Notes,
     Section,
     Table,
     Tree,
     left_out,
 )
-from dllaudit.reports.item import Item
+from dllaudit.reports.folding import shorten, shorten_pair
 from dllaudit.reports.plain import visible
 
 # What GitHub takes as a comment or an issue, and as a job summary.
@@ -51,7 +54,7 @@ def prose(text: str) -> str:
 
 
 def render(document: Document, most_bytes: int | None) -> str:
-    """Folds the report until it fits, and says how much was left out."""
+    """Write the report, folded until it fits, and say how much was left out."""
     for groups, items in _FOLDINGS if most_bytes else [(1 << 62, 1 << 62)]:
         size = 0
         lines = []
@@ -71,15 +74,16 @@ class _Writer:
         self.most_items = most_items
 
     def document(self, document: Document) -> Iterator[str]:
-        verdict = VERDICTS[document.tone] and f"{VERDICTS[document.tone]}: "
+        verdict = f"{VERDICTS[document.tone]}: " if VERDICTS[document.tone] else ""
         yield f"# {verdict}{escape(document.headline)}\n"
+        yield from (f"{escape(line)}\n" for line in document.summary)
         yield f"`dllaudit {document.command}` on {code(document.subject)}\n"
         for section in document.text_sections:
             yield from self.section(section)
 
     def section(self, section: Section) -> Iterator[str]:
         if section.is_detail:
-            yield f"<details><summary>{_html(section.title)}</summary>\n"
+            yield f"<details><summary>{html.escape(visible(section.title))}</summary>\n"
         elif section.title:
             yield f"## {escape(section.title)}\n"
         shown = 0
@@ -139,14 +143,14 @@ class _Writer:
         if item.rule:
             yield f"- {' '.join(map(prose, (item.title, *item.notes)))}"
             return
-        title = plain.shorten(item.name if item.contrast else item.title, _NAME_WIDTH, item.name)
-        notes = "".join(f" {prose(note)}" for note in item.remarks)
-        yield f"- {code(title)}{notes and ':'}{notes}"
+        title = shorten(item.name if item.contrast else item.title, _NAME_WIDTH, item.name)
+        notes = " ".join(map(prose, item.remarks))
+        yield f"- {code(title)}: {notes}" if notes else f"- {code(title)}"
         block = []
         is_shortened = not item.contrast and title != item.title
-        for label, spans in zip(group.labels, item.contrast or (), strict=False):
-            shown = plain.shorten_marked(spans, _NAME_WIDTH, item.name)
-            is_shortened |= shown != spans
+        sides = shorten_pair(item.contrast, _NAME_WIDTH, item.name) if item.contrast else []
+        is_shortened |= sides != list(item.contrast or ())
+        for label, shown in zip(group.labels, sides, strict=False):
             block.append(f"{label:<5}  {visible(plain.joined(shown))}")
             block += [f"{'':7}{carets}" for carets in [plain.underline(shown)] if carets]
         if block:
@@ -175,8 +179,7 @@ class _Writer:
         elif isinstance(block, Checklist):
             for tone, title, detail, _ in block.tasks:
                 state = {"fail": " **Failed.**", "skip": " *Not checked.*"}.get(tone, "")
-                box = "x" if tone in ("pass", "warn") else " "
-                yield f"- [{box}] {escape(title)}.{state} {prose(detail)}"
+                yield f"- {MARKS[tone]} {escape(title)}.{state} {prose(detail)}"
         elif isinstance(block, Tree):
             yield from self.tree(block)
         elif isinstance(block, Notes):
@@ -208,9 +211,3 @@ def _cell(cell: Cell) -> str:
     # A pipe ends a cell even inside a code span.
     text = code(cell.text) if cell.is_code and "|" not in cell.text else escape(cell.text)
     return f"**{text}**" if cell.tone == "fail" else text
-
-
-def _html(text: str) -> str:
-    from html import escape as escape_html
-
-    return escape_html(visible(text))

@@ -9,7 +9,7 @@ from dllaudit.audit.headers.editing import Edit
 
 
 def unified_diff(edits: Iterable[Edit]) -> Iterator[bytes]:
-    """In bytes, as each header has its own encoding and line ends."""
+    """Write the diff in bytes, as each header has its own encoding and line ends."""
     for edit in edits:
         # Without the tab, a name ends at its first space.
         name = os.fsencode(f"{edit.relative}\t" if " " in edit.relative else edit.relative)

@@ -1,4 +1,4 @@
-"""Keeps text from a binary or a manifest as text, and long names short."""
+"""Keeps text from a binary or a manifest as text."""
 
 import re
 
@@ -13,19 +13,17 @@ _MSBUILD_ERROR = re.compile(
 )
 # Neither a workflow command nor an MSBuild error can start so.
 _GUARD = "|:: "
-ELLIPSIS = "..."
-_CONTEXT = 24
 
 
 def visible(text: str) -> str:
-    """Control characters as escapes, so that none can end a line or steer a terminal."""
+    """Escape control characters, so that none can end a line or steer a terminal."""
     if not text.isprintable():
         text = _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
     return _LOG_COMMAND.sub(r"#\\x23", text) if "##" in text else text
 
 
 def inert(line: str) -> str:
-    """A line that no CI system takes for a command or for an error."""
+    """Guard a line that a CI system would take for a command or for an error."""
     lowered = line.lower()
     if line.lstrip().startswith("::") or (
         ("error" in lowered or "warning" in lowered) and _MSBUILD_ERROR.match(line)
@@ -35,70 +33,16 @@ def inert(line: str) -> str:
 
 
 def prose_spans(prose: str) -> list[Span]:
-    """Marked spans are code. A name's own stray backtick leaves all of the text plain."""
+    """Split prose into spans, with code marked. A name's stray backtick leaves it all plain."""
     parts = prose.split("`")
     if len(parts) % 2 == 0:
         return [Span(prose)]
     return [Span(part, position % 2 == 1) for position, part in enumerate(parts) if part]
 
 
-def shorten(text: str, width: int, name: str = "") -> str:
-    """Cut the result type first, then the parameters, and the name last."""
-    if len(text) <= width:
-        return text
-    start = text.find(name)
-    if start > _CONTEXT:
-        text = f"{ELLIPSIS} {text[start:]}"
-    return text if len(text) <= width else text[: width - len(ELLIPSIS)] + ELLIPSIS
-
-
-def elide(spans: Marked, width: int, name: str = "") -> Marked:
-    """Cut what is the same on both sides, keeping the name and what stands next to each mark."""
-    if sum(len(span.text) for span in spans) <= width:
-        return spans
-    if not any(span.marked for span in spans):
-        # The other side gained something, most often at its end.
-        return (Span(_cut_middle(joined(spans), name, False, True)),)
-    last = len(spans) - 1
-    return tuple(
-        span if span.marked else Span(_cut_middle(span.text, name, at > 0, at < last))
-        for at, span in enumerate(spans)
-    )
-
-
-def shorten_marked(spans: Marked, width: int, name: str = "") -> Marked:
-    """As `elide`, and cut marks too. The last stays, as it is where parameters are added."""
-    if sum(len(span.text) for span in spans) <= width:
-        return spans
-    spans = elide(spans, width, name)
-    last = max((at for at, span in enumerate(spans) if span.marked), default=0)
-    kept: list[Span] = []
-    room = width
-    for position, (text, marked) in enumerate(spans):
-        if room < 0 and position < last and any(span.marked for span in kept):
-            if kept[-1] != Span(ELLIPSIS):
-                kept.append(Span(ELLIPSIS))
-            continue
-        kept.append(Span(shorten(text, width // 2) if marked else text, marked))
-        room -= len(kept[-1].text)
-    return tuple(kept)
-
-
-def _cut_middle(text: str, name: str, keep_start: bool, keep_end: bool) -> str:
-    head = _CONTEXT if keep_start else 0
-    tail = _CONTEXT if keep_end else 0
-    keep = [(0, head), (len(text) - tail, len(text))]
-    if name and (at := text.find(name)) >= 0:
-        keep.append((at, at + len(name) + 1))
-    pieces = []
-    done = 0
-    for start, end in sorted(keep):
-        if start > done + 2 * len(ELLIPSIS):
-            pieces.append(ELLIPSIS)
-            done = start
-        pieces.append(text[done:end])
-        done = max(done, end)
-    return "".join(pieces)
+def unmarked(prose: str) -> str:
+    """Render prose for a place that cannot set code apart, such as a chart's label."""
+    return joined(tuple(prose_spans(prose)))
 
 
 def joined(spans: Marked) -> str:
@@ -106,7 +50,7 @@ def joined(spans: Marked) -> str:
 
 
 def underline(spans: Marked) -> str:
-    """Carets under the marked spans."""
+    """Draw carets under the marked spans."""
     return "".join(
         [("^" if marked else " ") * len(visible(text)) for text, marked in spans]
     ).rstrip()

@@ -4,13 +4,11 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal, cast, get_args
+from typing import Literal
 
 from dllaudit.errors import OutputError
+from dllaudit.prose import count_of
 from dllaudit.reports.document import Document, View
-
-if TYPE_CHECKING:
-    from dllaudit.audit.commands.fix import Patch
 
 Format = Literal["text", "markdown", "html", "json", "sarif", "junit", "github", "msbuild"]
 FailLevel = Literal["error", "warning", "never"]
@@ -47,7 +45,7 @@ def render(
     complete: bool = False,
     fail_on: FailLevel = "error",
 ) -> Iterable[str]:
-    """The report, in pieces. `complete` lifts the folding of text and Markdown."""
+    """Write the report, in pieces. `complete` lifts the folding of text and Markdown."""
     if fail_on == "warning" and view.severities["warning"] and not view.severities["error"]:
         view = _failing_on_warnings(view)
     if name == "json":
@@ -66,41 +64,28 @@ def render(
         from dllaudit.reports import html
 
         return html.render(view.document())
-    from dllaudit.reports.ci.run import run_of
+    from dllaudit.reports.ci.run import Run
 
-    run = run_of(view.outcome, view.headline(), fail_on)
+    run = Run(view, warnings_fail=fail_on == "warning", never_fails=fail_on == "never")
     pieces: Iterable[str] = import_module(f"dllaudit.reports.ci.{name}").render(run)
     return pieces
 
 
 def _failing_on_warnings(view: View) -> View:
-    """So that no report says PASS above an exit code of 1."""
+    """Turn the verdict into FAIL, so that no report says PASS above an exit code of 1."""
+
+    headline = (
+        f"Found {count_of(view.severities['warning'], 'warning')}, and --fail-on allows none."
+    )
 
     def document() -> Document:
         passing = view.document()
-        headline = f"Warnings fail this run, by --fail-on. Apart from them: {passing.headline}"
-        return replace(passing, tone="fail", headline=headline)
+        sections = [
+            replace(section, is_aside=False)
+            if any(group.tone == "warn" for group in section.groups)
+            else section
+            for section in passing.sections
+        ]
+        return replace(passing, tone="fail", headline=headline, sections=sections)
 
-    return replace(view, document=document)
-
-
-def render_outcome(outcome: object, name: Format, fail_on: FailLevel) -> str:
-    """For callers of the API, whose arguments no parser has checked."""
-    from dllaudit.reports.views import view_of
-
-    if name not in AUDIT_FORMATS:
-        raise OutputError(f"{name!r} is no format; use one of {', '.join(AUDIT_FORMATS)}")
-    if fail_on not in (levels := get_args(FailLevel)):
-        raise OutputError(f"{fail_on!r} is no level to fail on; use one of {', '.join(levels)}")
-    if type(outcome).__name__ == "Patch":
-        return _patch_text(cast("Patch", outcome), name)
-    return "".join(render(view_of(outcome), name, fail_on=fail_on))
-
-
-def _patch_text(patch: "Patch", name: Format) -> str:
-    from dllaudit.reports.patch import unified_diff
-
-    if name != "text":
-        raise OutputError(f"a patch cannot be written as {name}; its only format is text")
-    # Each header has its own encoding, and this way its bytes can be had back.
-    return b"".join(unified_diff(patch.edits)).decode("utf-8", "surrogateescape")
+    return replace(view, document=document, headline=lambda: headline)

@@ -9,10 +9,11 @@ from typing import Literal, NotRequired
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
-from dllaudit.audit.rules import Status
-from dllaudit.inputs.snapshot import BinaryJson, SnapshotJson, SymbolJson
+from dllaudit.model.build import Flavour
 from dllaudit.model.needs import Severity
 from dllaudit.model.policy import Bump
+from dllaudit.snapshot.binaries import BinaryJson, SnapshotJson, SymbolJson
+from dllaudit.snapshot.header_facts import headers_schema
 
 
 class PlaceJson(TypedDict):
@@ -20,12 +21,25 @@ class PlaceJson(TypedDict):
     line: int | None
 
 
-class ResultJson(TypedDict):
+class CopyJson(TypedDict):
+    """Which copy of a DLL is meant. Null where no copy is."""
+
+    machine: str | None
+    flavour: Flavour | None
+    path: str | None
+
+
+class CopiesJson(CopyJson):
+    # Only where several copies have the problem. The fields above are those of the first.
+    copies: NotRequired[list[CopyJson]]
+
+
+class ResultJson(CopiesJson):
     key: str
     consumer: str
     symbol: str
     dll: str | None
-    status: Status
+    status: str
     cause: str | None
     message: str
     severity: Severity | None
@@ -38,7 +52,7 @@ class ResultJson(TypedDict):
     location: PlaceJson | None
 
 
-class FindingJson(TypedDict):
+class FindingJson(CopiesJson):
     rule: str
     # Null where it is waived.
     severity: Severity | None
@@ -65,7 +79,9 @@ class DepthJson(TypedDict):
     names: int
     virtual_tables: int
     types: int
-    # For each: "names", "virtual-tables" or "types".
+    # How many had their types compared by headers, with no PDBs.
+    headers: int
+    # For each: "names", "virtual-tables", "headers" or "types".
     dlls: dict[str, str]
 
 
@@ -121,8 +137,12 @@ class DepsJson(AuditJson):
 
 
 class MatchJson(SymbolJson):
+    machine: str
+    flavour: Flavour
     path: str
     import_library: str | None
+    # Null where no consumer was given.
+    used_by: list[str] | None
 
 
 class ChangedMatchJson(TypedDict):
@@ -148,6 +168,10 @@ class FindJson(DocumentJson):
     partial: bool
     cause: str | None
     candidates: list[SymbolJson]
+    # Where the headers declare a name that is not exported.
+    declaration: PlaceJson | None
+    # Exported or declared names that differ in letter case or by a scope.
+    suggestions: list[str]
     findings: list[FindingJson]
     # Only across releases.
     releases: NotRequired[list[SearchedJson]]
@@ -188,15 +212,18 @@ class CauseJson(TypedDict):
     count: int
 
 
-class LossJson(TypedDict):
+class LossJson(CopiesJson):
     key: str
     dll: str
     symbol: str
-    status: Literal["removed", "changed", "moved"]
+    # "removed", "changed" or "moved".
+    status: str
     cause: str | None
     # Null where it is waived or allowed, or where consumers decide what fails.
     severity: Severity | None
     waived: bool
+    # Where the new build's headers declare it, or its successor.
+    declaration: PlaceJson | None
 
 
 class LeftOutJson(TypedDict):
@@ -253,6 +280,52 @@ class CountJson(TypedDict):
     count: int
 
 
+class UnusedJson(CountJson):
+    symbols: list[str]
+
+
+class BreakJson(TypedDict):
+    # A consumer, or a binary of the build.
+    consumer: str
+    symbols: list[str]
+
+
+class SavingJson(TypedDict):
+    saves: int
+    breaks: list[BreakJson]
+
+
+class DropJson(SavingJson):
+    selectors: list[str]
+
+
+class PlanStepJson(SavingJson):
+    selector: str
+    kind: str
+    # With headers: the first of the declarations, their number and their usual export macro.
+    declaration: PlaceJson | None
+    declarations: int | None
+    macro: str | None
+
+
+class PlanJson(TypedDict):
+    # Of all steps together, which may overlap.
+    saves: int
+    steps: list[PlanStepJson]
+
+
+class GrownJson(CountJson):
+    """A namespace. Its count is what was added less what was removed."""
+
+    added: int
+    removed: int
+
+
+class GrowthJson(TypedDict):
+    previous_count: int
+    groups: list[GrownJson]
+
+
 class UsageJson(BinaryJson):
     limit: int
     headroom: int
@@ -261,7 +334,11 @@ class UsageJson(BinaryJson):
     templates: list[CountJson]
     special_members: list[CountJson]
     third_party: list[CountJson]
-    unused: list[CountJson] | None
+    plan: PlanJson
+    # Null without consumers, `--drop` and `--previous`.
+    unused: list[UnusedJson] | None
+    drop: DropJson | None
+    growth: GrowthJson | None
 
 
 class BudgetJson(VerdictJson):
@@ -303,6 +380,10 @@ class DeclarationJson(TypedDict):
     annotated: bool
     macro: str | None
     exported: bool
+    # "not-exported", "exported", "inline", "no-need" or "not-checked".
+    state: str
+    # Why it is not checked.
+    reason: str | None
     uncertain: bool
     inline: bool
     pure: bool
@@ -329,7 +410,11 @@ def json_schema() -> str:
         | RulesJson
     )
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "dllaudit"}
-    return json.dumps(head | TypeAdapter(documents).json_schema(), indent=1) + "\n"
+    schema = TypeAdapter(documents).json_schema()
+    header, definitions = headers_schema()
+    schema["$defs"]["SnapshotJson"]["properties"]["headers"]["items"] = header
+    schema["$defs"] |= definitions
+    return json.dumps(head | schema, indent=1) + "\n"
 
 
 if __name__ == "__main__":

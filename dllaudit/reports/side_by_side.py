@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from dllaudit.audit.layouts import Row, Sides
 from dllaudit.names.contrast import Marked, Span, mark
 
-Change = Literal["", "moved", "added", "removed", "changed"]
+Change = Literal["", "moved", "added", "removed", "changed", "unknown"]
 
 # A shorter run takes no more room than the line that would stand for it.
 _SHORTEST_FOLD = 2
@@ -24,11 +24,11 @@ class Pair(NamedTuple):
 
     @property
     def texts(self) -> tuple[Marked, Marked]:
-        """With what differs marked."""
+        """The old and the new text, with what differs marked."""
         if self.old and self.new and self.change == "changed":
             return mark(self.old.text, self.new.text)
         differs = self.old is None or self.new is None or self.old.text != self.new.text
-        differs = differs and bool(self.change)
+        differs = differs and self.change not in ("", "unknown")
         old, new = ((Span(row.text, differs),) if row else () for row in (self.old, self.new))
         return old, new
 
@@ -45,9 +45,14 @@ class Fold(NamedTuple):
         return ", ".join(counts)
 
 
-def lines(sides: Sides, most: int | None = None) -> list[Pair | Fold]:
-    """Long unchanged runs are always folded, and others until there are at most `most` lines."""
-    runs = [list(run) for _, run in groupby(_pairs(sides), lambda pair: pair.change)]
+def lines(
+    sides: Sides, most: int | None = None, longest_run: int | None = None
+) -> list[Pair | Fold]:
+    """Align the layouts. Fold long unchanged runs, and others until `most` lines are left.
+
+    With `longest_run`, no more rows than that are shown of a run of like changes.
+    """
+    runs = [list(run) for _, run in groupby(_with_doubts(_pairs(sides)), lambda pair: pair.change)]
 
     def keeping(kept: int | None) -> list[Pair | Fold]:
         last = len(runs) - 1
@@ -57,7 +62,7 @@ def lines(sides: Sides, most: int | None = None) -> list[Pair | Fold]:
 
     if most is None:
         return keeping(None)
-    for kept in (None, 3, 1):
+    for kept in (longest_run, 3, 1):
         if len(shown := keeping(kept)) <= most:
             return shown
     rest: list[Pair] = []
@@ -67,7 +72,7 @@ def lines(sides: Sides, most: int | None = None) -> list[Pair | Fold]:
 
 
 def _folded(run: list[Pair], kept: int | None, is_first: bool, is_last: bool) -> list[Pair | Fold]:
-    if run[0].change:
+    if run[0].change not in ("", "unknown"):
         start, end = kept or len(run), len(run)
     else:
         # One on either side of a change says where it is.
@@ -75,6 +80,21 @@ def _folded(run: list[Pair], kept: int | None, is_first: bool, is_last: bool) ->
     if end - start < _SHORTEST_FOLD:
         return [*run]
     return [*run[:start], Fold(run[start:end]), *run[end:]]
+
+
+def _with_doubts(pairs: Iterator[Pair]) -> Iterator[Pair]:
+    """Claim nothing of slots without a certain name: not that they stayed, nor which are new."""
+
+    def is_in_doubt(pair: Pair) -> bool:
+        return not all(row.is_certain for row in (pair.old, pair.new) if row)
+
+    for is_doubtful, group in groupby(pairs, is_in_doubt):
+        run = list(group)
+        # A run that one side lacks altogether did come or go.
+        is_unknown = is_doubtful and any(pair.old and pair.new for pair in run)
+        for pair in run:
+            is_claim = pair.change in ("", "added", "removed")
+            yield pair._replace(change="unknown") if is_unknown and is_claim else pair
 
 
 def _pairs(sides: Sides) -> Iterator[Pair]:
@@ -98,12 +118,12 @@ def _pairs(sides: Sides) -> Iterator[Pair]:
 
 
 def _is_named(row: Row) -> bool:
-    """A text in parentheses, such as `(not exported)`, may stand for any member."""
+    """Whether the member is known. A text such as `(not exported)` may stand for any."""
     return not row.text.startswith("(")
 
 
 def _for_alignment(side: tuple[Row, ...], other: tuple[Row, ...]) -> list[str]:
-    """A member with no name is taken for the one that only the other side names in its place."""
+    """List a side's texts, giving an unnamed member the name that the other side has there."""
     own, theirs = ({row.text for row in rows} for rows in (side, other))
     # Where both sides have such members, they line up with each other.
     only_theirs = {row.place: row.text for row in other if row.text not in own and _is_named(row)}

@@ -2,13 +2,16 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from dllaudit.audit.layouts import Sides
-from dllaudit.names.contrast import Marked
-from dllaudit.reports import plain, side_by_side, terminal_sides
+from dllaudit.names.contrast import Marked, Span
+from dllaudit.prose import count_of
+from dllaudit.reports import plain, side_by_side
 from dllaudit.reports.document import (
+    MARKS,
     SYMBOLS,
     VERDICTS,
     Bars,
@@ -17,6 +20,7 @@ from dllaudit.reports.document import (
     Document,
     Gauge,
     Group,
+    Item,
     Notes,
     Section,
     Table,
@@ -24,16 +28,20 @@ from dllaudit.reports.document import (
     Tree,
     left_out,
 )
-from dllaudit.reports.item import Item
+from dllaudit.reports.folding import shorten, shorten_pair
 from dllaudit.reports.plain import inert, visible
+from dllaudit.reports.side_by_side import Fold, Pair
 
 # Fixed, so that the same inputs give the same bytes.
 _WIDTH = 100
-_NAME_WIDTH = 110
 _MEMBER_WIDTH = 38
 _BAR_WIDTH = 24
 _FINDINGS_SHOWN = 12
 _EVIDENCE_SHOWN = 3
+_INDENT = "    "
+_LIKE_ROWS_SHOWN = 4
+# Of what differs in the old and in the new layout.
+_SIDE_TONES: tuple[Tone, Tone] = ("fail", "pass")
 _COLOURS: dict[Tone, str] = {
     "fail": "1;31",
     "warn": "1;33",
@@ -41,17 +49,12 @@ _COLOURS: dict[Tone, str] = {
     "skip": "2",
     "info": "1",
 }
-_BOXES: dict[Tone, str] = {
-    "pass": "[x]",
-    "warn": "[x]",
-    "fail": "[!]",
-    "skip": "[ ]",
-    "info": "[ ]",
-}
 _UNLIMITED = 1 << 62
 
 
-class _Detail(NamedTuple):
+class _Folding(NamedTuple):
+    """How much of each part a report shows."""
+
     groups: int
     contrasts: int
     items: int
@@ -62,32 +65,42 @@ class _Detail(NamedTuple):
     members: int = 24
 
 
-_EVERYTHING = _Detail(_UNLIMITED, _UNLIMITED, _UNLIMITED, _UNLIMITED)
+_EVERYTHING = _Folding(_UNLIMITED, _UNLIMITED, _UNLIMITED, _UNLIMITED)
 _FOLDINGS = [
-    _Detail(40, 3, 30, 40),
-    _Detail(30, 1, 12, 20),
-    _Detail(20, 1, 6, 12, 8, 12),
-    _Detail(12, 1, 3, 10, 4, 8),
-    _Detail(8, 1, 1, 8, 2, 6),
-    _Detail(5, 1, 1, 5, 1, 6),
-    _Detail(3, 1, 1, 3, 1, 5),
-    _Detail(3, 0, 0, 3, 0),
+    _Folding(40, 3, 30, 40),
+    _Folding(30, 1, 12, 20),
+    _Folding(20, 1, 6, 12, 8, 12),
+    _Folding(12, 1, 3, 10, 4, 8),
+    _Folding(8, 1, 1, 8, 2, 6),
+    _Folding(5, 1, 1, 5, 1, 6),
+    _Folding(3, 1, 1, 3, 1, 5),
+    _Folding(2, 1, 1, 3, 1, 5),
+    _Folding(1, 1, 1, 3, 1, 5),
+    _Folding(3, 0, 0, 3, 0),
 ]
 
 
 def render(document: Document, colour: bool, complete: bool) -> Iterator[str]:
-    for detail in [_EVERYTHING] if complete or document.terminal_lines is None else _FOLDINGS:
-        lines = list(_Writer(detail, colour).document(document))
-        if len(lines) <= (document.terminal_lines or 0):
-            break
-    return (f"{line}\n" for line in lines)
+    return (f"{line}\n" for line in _fitting(document, colour, complete))
+
+
+def _fitting(document: Document, colour: bool, complete: bool) -> list[str]:
+    """Write the document in the most detail that its lines allow."""
+    if complete or document.terminal_lines is None:
+        return list(_Writer(_EVERYTHING, colour, complete).document(document))
+    for detail in _FOLDINGS[:-1]:
+        written = _Writer(detail, colour, complete).document(document)
+        lines = list(islice(written, document.terminal_lines + 1))
+        if len(lines) <= document.terminal_lines:
+            return lines
+    return list(_Writer(_FOLDINGS[-1], colour, complete).document(document))
 
 
 class _Writer:
-    def __init__(self, detail: _Detail, colour: bool) -> None:
+    def __init__(self, detail: _Folding, colour: bool, complete: bool) -> None:
         self.detail = detail
         self.colour = colour
-        self.complete = detail is _EVERYTHING
+        self.complete = complete
         self.has_folded = False
 
     def paint(self, text: str, tone: Tone) -> str:
@@ -104,16 +117,21 @@ class _Writer:
         )
         return map(inert, lines)
 
-    def titled(self, word: str, tone: Tone, text: str) -> str:
-        line = inert(f"{word}  {visible(text)}".strip())
-        return line.replace(word, self.paint(word, tone), 1)
+    def titled(self, word: str, tone: Tone, text: str) -> Iterator[str]:
+        """Write a word in its colour, and the text after it."""
+        first, *rest = self.wrap(f"{word}  {text}".strip(), "", _INDENT)
+        yield first.replace(word, self.paint(word, tone), 1)
+        yield from rest
 
     def document(self, document: Document) -> Iterator[str]:
-        yield self.titled(VERDICTS[document.tone], document.tone, document.headline)
+        yield from self.titled(VERDICTS[document.tone], document.tone, document.headline)
+        indent = " " * len(f"{VERDICTS[document.tone]}  ")
+        for line in document.summary:
+            yield from self.wrap(line, indent, indent)
         for section in document.text_sections:
             if self.complete or not (section.is_detail or section.is_aside):
                 yield from self.section(section)
-            elif not section.is_detail and section.groups:
+            elif not section.is_detail and (section.groups or document.terminal_lines is None):
                 self.has_folded = True
         if self.has_folded:
             yield ""
@@ -135,23 +153,23 @@ class _Writer:
             elif shown <= self.detail.groups:
                 if shown == self.detail.described + 1:
                     yield ""
-                yield self.brief_group(block)
+                yield from self.brief_group(block)
         if rest := section.groups[self.detail.groups :]:
             self.has_folded = True
             yield f"... and {left_out(rest)}"
 
-    def brief_group(self, group: Group) -> str:
+    def brief_group(self, group: Group) -> Iterator[str]:
         self.has_folded = True
-        count = f"({group.count:,}) " if group.count else ""
+        text = ". ".join(filter(None, (group.size, group.heading)))
         if group.has_consequences:
-            count = f"(+{group.count:,}) "
-        return self.titled(group.status, group.tone, plain.shorten(count + group.heading, _WIDTH))
+            text = f"{group.heading} And {group.size}."
+        yield from self.titled(group.status, group.tone, text)
 
     def group(self, group: Group) -> Iterator[str]:
         facts = ["" if group.has_consequences else group.size, group.context]
         tag = f"[{group.cause}]" if group.cause else ""
         word = f"{VERDICTS[group.tone]} {group.status}".strip()
-        yield self.titled(word, group.tone, f"{', '.join(filter(None, facts))}  {tag}")
+        yield from self.titled(word, group.tone, f"{', '.join(filter(None, facts))}  {tag}")
         yield from self.wrap(group.heading, "  ", "  ")
         advice = list(self.wrap(group.advice, "  -> ", "     "))
         yield from self.wrap(group.way_in_words, "  ", "    ")
@@ -167,26 +185,31 @@ class _Writer:
             yield from (*items, *advice)
 
     def sides(self, sides: Sides) -> Iterator[str]:
-        lines = side_by_side.lines(sides, None if self.complete else self.detail.members)
-        self.has_folded |= lines != side_by_side.lines(sides)
+        lines = whole = side_by_side.lines(sides)
+        if not self.complete:
+            lines = side_by_side.lines(sides, self.detail.members, _LIKE_ROWS_SHOWN)
+        self.has_folded |= lines != whole
         width = _UNLIMITED if self.complete else _MEMBER_WIDTH
-        return map(inert, terminal_sides.render(sides.unit, lines, width, self.paint))
+        return map(inert, _two_columns(sides.unit, lines, width, self.paint))
 
     def findings(self, group: Group) -> Iterator[str]:
         most = _UNLIMITED if self.complete else min(self.detail.items, _FINDINGS_SHOWN)
-        if group.has_consequences:
+        count = group.count if self.complete else group.count - group.in_sides
+        if group.has_consequences and count:
             if not self.complete:
                 most = min(most, self.detail.contrasts * _EVIDENCE_SHOWN)
-            if most < min(group.count, _EVIDENCE_SHOWN):
+            if most < min(count, _EVIDENCE_SHOWN):
                 self.has_folded = True
-                yield f"  And {group.size}."
+                yield f"  And {count_of(count, *group.nouns)}."
                 return
-            yield f"  And {group.size}:"
-        for item in group.items(most):
-            yield from self.wrap(" ".join((item.title, *item.notes)), "    ", "      ")
-        if group.count > most:
+            yield f"  And {count_of(count, *group.nouns)}:"
+        said = group.finding.notes if group.finding else ()
+        for item in group.items(min(most, count)):
+            notes = (note for note in item.notes if note not in said)
+            yield from self.wrap(" ".join((item.title, *notes)), "    ", "      ")
+        if count > most:
             self.has_folded = True
-            yield f"    and {group.count - most:,} more"
+            yield f"    and {count - most:,} more"
 
     def items(self, group: Group) -> Iterator[str]:
         names = []
@@ -203,19 +226,19 @@ class _Writer:
         self.has_folded |= bool(names or rest)
         if names or rest:
             more = [f"{rest:,} more"] if rest else []
-            short = Counter(plain.shorten(name, _WIDTH - 10) for name in names)
+            short = Counter(shorten(name, _WIDTH - 10) for name in names)
             once = [name if times == 1 else f"{name} ({times})" for name, times in short.items()]
             listed = ", ".join(once + more)
             yield from self.wrap(f"and {listed}", "    ", "      ")
 
     def item(self, item: Item, group: Group) -> Iterator[str]:
-        width = _UNLIMITED if self.complete else _NAME_WIDTH
+        width = _UNLIMITED if self.complete else _WIDTH - len(_INDENT)
         if item.contrast:
-            for label, spans in zip(group.labels, item.contrast, strict=True):
-                shown = plain.shorten_marked(spans, width - 11, item.name)
+            sides = shorten_pair(item.contrast, width - len("needs  "), item.name)
+            for label, shown in zip(group.labels, sides, strict=True):
                 yield from self.marked(f"    {label:<5}  ", shown, label == group.labels[0])
         else:
-            yield inert(f"    {visible(plain.shorten(item.title, width, item.name))}")
+            yield inert(f"    {visible(shorten(item.title, width, item.name))}")
         for name in item.link_names if self.complete else ():
             if name != item.title:
                 yield inert(f"      {visible(name)}")
@@ -245,24 +268,24 @@ class _Writer:
             yield inert(f"  {visible(block.title)}")
             for label, size, is_rest in block.shown(self.detail.rows):
                 figures = f"{size:>8,} {size / max(block.total, 1):>6.1%}"
-                text = visible(plain.shorten(label, 70))
+                text = visible(shorten(label, 70))
                 yield inert(f"  {figures}  {_bar(0 if is_rest else size, block.total, ' ')} {text}")
         elif isinstance(block, Checklist):
             for tone, title, detail, _ in block.tasks:
                 state = {"fail": " FAILED.", "skip": " Not checked."}.get(tone, "")
-                first, *rest = self.wrap(f"{title}.{state} {detail}", f"  {_BOXES[tone]} ", " " * 6)
-                yield from (first.replace(_BOXES[tone], self.paint(_BOXES[tone], tone), 1), *rest)
+                first, *rest = self.wrap(f"{title}.{state} {detail}", f"  {MARKS[tone]} ", " " * 6)
+                yield from (first.replace(MARKS[tone], self.paint(MARKS[tone], tone), 1), *rest)
         elif isinstance(block, Tree):
             for branch in block.branches:
                 mark = visible(branch.mark)
                 line = inert(f"  {branch.stem}{mark}{visible(branch.text)}")
                 yield line.replace(mark, self.paint(mark, branch.tone), 1) if branch.tone else line
         elif isinstance(block, Notes):
-            for line in block.lines:
+            for line in block.lines if self.complete or block.brief is None else block.brief:
                 yield from self.wrap(line, "  ", "    ")
 
     def table(self, table: Table) -> Iterator[str]:
-        rows = table.rows[: self.detail.rows]
+        rows = table.rows if table.is_whole else table.rows[: self.detail.rows]
         texts = [[visible(text) for text in table.columns]]
         texts += [[visible(cell.text) for cell in row] for row in rows]
         widths = [min(max(map(len, column)), 72) for column in zip(*texts, strict=True)]
@@ -275,14 +298,47 @@ class _Writer:
             for column, cell in enumerate(rows[position - 1] if position else []):
                 cells[column] = self.paint(cells[column], cell.tone) if cell.tone else cells[column]
             yield inert(f"  {'  '.join(cells)}".rstrip())
-        yield from self.more(len(table.rows))
-
-    def more(self, total: int) -> Iterator[str]:
-        if total > self.detail.rows:
+        if rest := len(table.rows) - len(rows):
             self.has_folded = True
-            yield f"  ... and {total - self.detail.rows:,} more"
+            yield f"  ... and {rest:,} more"
 
 
 def _bar(value: int, whole: int, empty: str) -> str:
     filled = min(round(_BAR_WIDTH * value / max(whole, 1)), _BAR_WIDTH)
     return "#" * filled + empty * (_BAR_WIDTH - filled)
+
+
+def _two_columns(
+    unit: str, lines: list[Pair | Fold], width: int, paint: Callable[[str, Tone], str]
+) -> Iterator[str]:
+    """Write an old and a new layout side by side. `width` is the most for one member's text."""
+    pairs = [line for line in lines if isinstance(line, Pair)]
+    texts = {pair: _fitted(pair, width) for pair in pairs}
+    place_width = max([len(unit), *(len(place) for pair in pairs for place in pair.places)])
+    widths = [
+        max([len("old"), *(len(plain.joined(both[side])) for both in texts.values())])
+        for side in (0, 1)
+    ]
+
+    def row(places: tuple[str, str], sides: list[Marked], change: str) -> str:
+        cells = []
+        for place, spans, room, tone in zip(places, sides, widths, _SIDE_TONES, strict=True):
+            text = "".join(paint(text, tone) if marked else text for text, marked in spans)
+            padding = " " * (room - len(plain.joined(spans)))
+            cells.append(f"{place:>{place_width}}  {text}{padding}")
+        return f"{_INDENT}{' | '.join(cells)}  {paint(change, 'warn')}".rstrip()
+
+    yield row((unit, unit), [(Span("old"),), (Span("new"),)], "")
+    for line in lines:
+        if isinstance(line, Fold):
+            yield f"{_INDENT}{'...':>{place_width}}  {paint(line.caption, 'skip')}"
+        else:
+            yield row(line.places, texts[line], line.change)
+
+
+def _fitted(pair: Pair, width: int) -> list[Marked]:
+    """Make a row's two texts safe to print, and fold them to the width."""
+    old, new = (tuple(Span(visible(text), marked) for text, marked in side) for side in pair.texts)
+    if pair.change == "changed":
+        return shorten_pair((old, new), width)
+    return [tuple(Span(shorten(s.text, width), s.marked) for s in side) for side in (old, new)]

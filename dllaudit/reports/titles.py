@@ -3,8 +3,8 @@
 import os
 import re
 
-from dllaudit.audit.prose import listing
 from dllaudit.model.build import Build
+from dllaudit.prose import listing
 
 # Folders that every project has.
 _COMMON = re.compile(
@@ -19,7 +19,7 @@ _BUILDS_NAMED = 3
 
 
 def title_of(build: Build, subject: str | None = None) -> str:
-    """`subject` stands in for the build's label where a report is about several builds."""
+    """Name a build. `subject` replaces its label where a report is about several builds."""
     if not build.modules or not _COMMON.fullmatch(build.label):
         return subject or build.label
     largest = max(build.modules, key=lambda module: len(module.exports))
@@ -34,7 +34,7 @@ def title_of(build: Build, subject: str | None = None) -> str:
 
 
 def title_of_many(labels: list[str], first_path: str) -> str:
-    """Of builds that are known only by their paths, as those of a matrix are."""
+    """Name builds that are known only by their paths, as those of a matrix are."""
     packages = {re.sub(r"-\d.*", "", label) for label in labels}
     if len(labels) > _BUILDS_NAMED and len(packages) == 1:
         return f"{len(labels):,} builds of {packages.pop()}"
@@ -50,7 +50,7 @@ def _parts(path: str) -> list[str]:
 
 
 def _project(folders: list[str]) -> tuple[str, str]:
-    """Its name and its version, as far as the folders tell them."""
+    """Guess a project's name and version from its folders."""
     version = ""
     while folders and _COMMON.fullmatch(folders[-1]):
         if re.fullmatch(r"v?[\d.]+", folder := folders.pop()):

@@ -47,13 +47,13 @@ def python_of_dll(name: str) -> Python | None:
 
 
 def imported_pythons(module: Module) -> list[Python]:
-    """Delay imports are left out: with a hook they serve whichever Python is there."""
+    """The Pythons that it imports, without delay imports: a hook lets those serve any."""
     dlls = sorted({entry.dll for entry in module.imports if not entry.delayed})
     return list(filter(None, map(python_of_dll, dlls)))
 
 
 def file_tag(name: str) -> FileTag | None:
-    """As in `_core.cp313t-win_amd64.pyd`. No other Python looks for a file of that name."""
+    """The tag in a name like `_core.cp313t-win_amd64.pyd`, which no other Python looks for."""
     found = _FILE_TAG.search(name.lower())
     if found is None:
         return None
@@ -62,7 +62,7 @@ def file_tag(name: str) -> FileTag | None:
     return FileTag(python, PLATFORM_MACHINES.get(found[4]))
 
 
-def wheel_promises(name: str) -> tuple[list[Python], list[str]]:
+def wheel_targets(name: str) -> tuple[list[Python], list[str]]:
     """The Pythons and the machines that a wheel's name ties it to. `py3-none-any` has neither."""
     from packaging.utils import parse_wheel_filename
 

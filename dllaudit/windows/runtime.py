@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from dllaudit.model.build import lasting_name
+from dllaudit.model.build import stable_dll_name
 from dllaudit.model.module import Module
 from dllaudit.windows.dlls import is_debug_runtime_dll, is_redistributable_dll
 
@@ -12,31 +12,30 @@ Toolset = tuple[int, int]
 # From this toolset `std::mutex` is constructed at compile time, with no call to the runtime.
 CONSTEXPR_MUTEX = (14, 40)
 # An older runtime follows a pointer in the mutex, which only its own constructor sets.
-FIRST_TO_LOCK_IT = (14, 38)
+CONSTEXPR_MUTEX_RUNTIME = (14, 38)
 
 
 @cache
 def runtime_name(dll: str) -> str | None:
     """Microsoft's name for a DLL of the runtime, which delvewheel may have renamed."""
-    name = lasting_name(dll)
+    name = stable_dll_name(dll)
     is_runtime = is_redistributable_dll(name) or is_debug_runtime_dll(name)
     # The UCRT is the SDK's, and has the versions of Windows.
     return name if is_runtime and not name.startswith("ucrt") else None
 
 
 def toolset_of(module: Module) -> Toolset | None:
-    """lld always writes 14.0, and GNU ld its own version, so neither states one."""
+    """The toolset that linked it. None for lld, which always writes 14.0, and for GNU ld."""
     version = module.image.linker_version if module.image else None
     return version if version and version[0] == 14 and version[1] else None
 
 
 def runtime_version(runtime: Module) -> Toolset | None:
-    stated = _stated_version(runtime)
-    return stated or toolset_of(runtime)
+    return _stated_version(runtime) or toolset_of(runtime)
 
 
 def is_older(runtime: Module, than: Toolset | None) -> bool:
-    """Only where it is certain: a runtime may be linked by the toolset before its own."""
+    """Whether it is certainly older. A runtime may be linked by the toolset before its own."""
     version = runtime_version(runtime)
     if version is None or than is None:
         return False

@@ -7,11 +7,9 @@ it, so that x86's decoration can be taken off. A name from an import table needs
 from functools import cache
 from typing import NamedTuple
 
+from dllaudit.model.surroundings import WindowsVersion
 from dllaudit.names.demangle import is_gnu
-from dllaudit.windows.keys import c_key, cxx_key
-from dllaudit.windows.table import FOLDER, read_groups
-
-Version = tuple[int, int, int]
+from dllaudit.windows.table import c_key, cxx_key, read_groups, read_toml
 
 # They have names of older Microsoft runtimes, such as `__iob_func`, which MSVC no longer links.
 MINGW_C_LIBRARIES = ("libmsvcrt.a", "libucrt.a")
@@ -22,33 +20,36 @@ class Supplier(NamedTuple):
     dll: str | None
     # What to give the linker, where a source says.
     library: str | None
-    # The NT version and build: Windows 7 is (6, 1, 0), 8.1 is (6, 3, 0). None is no claim. Up to
-    # Windows 7 it is the oldest version that Microsoft documents, and the name may be older.
-    first_windows: Version | None = None
+    # None if unknown. Up to Windows 7 it is the oldest that Microsoft documents, not the first.
+    first_windows: WindowsVersion | None = None
 
 
 def windows_symbol(name: str, machine: str | None = None) -> Supplier | None:
-    """A function or GUID of the Windows SDK."""
-    return None if _is_cxx(name) else _table("windows").get(c_key(name, machine))
+    """What supplies this function or GUID of the Windows SDK."""
+    return (
+        None
+        if name.startswith("?") or is_gnu(name)
+        else _table("windows").get(c_key(name, machine))
+    )
 
 
 def runtime_symbol(name: str, machine: str | None = None) -> Supplier | None:
-    """A name of the UCRT, of the VC runtime's DLLs or of the toolset's static libraries."""
+    """What supplies this name: the UCRT, the VC runtime or a static library of the toolset."""
     if is_gnu(name):
         return None
     key = cxx_key(name) if name.startswith("?") else c_key(name, machine)
-    return _table("runtime").get(key) or _toolset_symbol(key)
+    return _table("runtime").get(key) or _table("stl").get(key) or _toolset_symbol(key)
 
 
 def mingw_symbol(name: str, machine: str | None = None) -> Supplier | None:
-    """A name that MinGW's runtime has. MSVC lacks many of them, such as `strcasecmp`."""
+    """What supplies this name in MinGW's runtime. MSVC lacks many, such as `strcasecmp`."""
     if name.startswith("?"):
         return None
     return _table("mingw").get(cxx_key(name) if is_gnu(name) else c_key(name, machine))
 
 
 def is_mingw_internal(name: str, machine: str | None = None) -> bool:
-    """A reserved name of MinGW's own, which an object refers to only if it was made for MinGW."""
+    """Whether it is a reserved name that only an object made for MinGW refers to."""
     supplier = mingw_symbol(name, machine) if c_key(name, machine).startswith("_") else None
     return supplier is not None and supplier.library not in MINGW_C_LIBRARIES
 
@@ -56,10 +57,6 @@ def is_mingw_internal(name: str, machine: str | None = None) -> bool:
 def python_symbol(name: str, machine: str | None = None) -> bool:
     """Whether some version of CPython exports it."""
     return c_key(name, machine) in _table("python")
-
-
-def _is_cxx(name: str) -> bool:
-    return name.startswith("?") or is_gnu(name)
 
 
 @cache
@@ -70,7 +67,7 @@ def _table(table: str) -> dict[str, Supplier]:
     return rows
 
 
-def _version(text: str | None) -> Version | None:
+def _version(text: str | None) -> WindowsVersion | None:
     if text is None:
         return None
     major, minor, build = map(int, text.split("."))
@@ -87,14 +84,11 @@ def _toolset_symbol(key: str) -> Supplier | None:
 
 @cache
 def _toolset() -> list[tuple[Supplier, frozenset[str], tuple[str, ...]]]:
-    import tomllib
-
-    parts = tomllib.loads((FOLDER / "toolset.toml").read_text("utf-8"))["part"]
     return [
         (
             Supplier(part.get("dll"), part.get("library")),
             frozenset([*part.get("c", "").split(), *part.get("cxx", [])]),
             tuple(part.get("prefixes", [])),
         )
-        for part in parts
+        for part in read_toml("toolset")["part"]
     ]

@@ -1,14 +1,14 @@
-"""The table of names that tell at sight why a link failed."""
+"""The table of well-known symbols whose name alone shows why a link failed."""
 
 import re
 from fnmatch import translate
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from dllaudit.windows.table import FOLDER
+from dllaudit.windows.table import read_toml
 
 
-class Sign(NamedTuple):
+class KnownSymbol(NamedTuple):
     names: re.Pattern[str]
     cause: str
     summary: str
@@ -36,24 +36,29 @@ class Mismatch(NamedTuple):
     replaces_std: bool = False
 
 
-class Table(NamedTuple):
-    signs: list[Sign]
-    hints: list[Sign]
-    libraries: list[KnownLibrary]
-    mismatches: list[Mismatch]
+class Table:
+    """Each part is compiled when it is first asked for, as most runs need only the signs."""
+
+    def __init__(self) -> None:
+        self._rows = read_toml("well_known")
+        self.mismatches = [Mismatch(**row) for row in self._rows["mismatch"]]
+
+    @cached_property
+    def signs(self) -> list[KnownSymbol]:
+        return [KnownSymbol(**_compiled(row)) for row in self._rows["sign"]]
+
+    @cached_property
+    def hints(self) -> list[KnownSymbol]:
+        return [KnownSymbol(**_compiled(row)) for row in self._rows["hint"]]
+
+    @cached_property
+    def libraries(self) -> list[KnownLibrary]:
+        return [KnownLibrary(**_compiled(row)) for row in self._rows["library"]]
 
 
 @cache
 def table() -> Table:
-    import tomllib
-
-    rows = tomllib.loads((FOLDER / "well_known.toml").read_text("utf-8"))
-    return Table(
-        [Sign(**_compiled(row)) for row in rows["sign"]],
-        [Sign(**_compiled(row)) for row in rows["hint"]],
-        [KnownLibrary(**_compiled(row)) for row in rows["library"]],
-        [Mismatch(**row) for row in rows["mismatch"]],
-    )
+    return Table()
 
 
 def _compiled(row: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 
-from tests.catalogue.rules import RULES
+from tests.audit.rules.rules import RULES
 from tests.support import forge
 from tests.support.cli import manifest, run, run_json, write
 
@@ -49,8 +49,7 @@ def test_waiver_in_a_diff(lost_cache, lines, covers):
 def test_waived_loss_is_shown_with_its_reason(lost_cache):
     command = [*lost_cache, waive('rule = "removed"')]
     assert "Waived: ours" in run(*command, "--all").out
-    (result,) = run(*command, "-f", "sarif").json["runs"][0]["results"]
-    assert result["suppressions"][0]["justification"] == "ours"
+    assert run(*command, "-f", "sarif").json["runs"][0]["results"] == []
 
 
 def test_expired_waiver_covers_nothing(lost_cache):
@@ -134,7 +133,11 @@ def test_every_failure_can_be_adopted_and_is_named_once_mended(here, rule):
         Path(path).unlink()
     files_of(pair, pair.healthy)
     done = run_json(*command, *KNOWN)
-    assert (done.code, set(done.rules)) == (0, {"waiver-unused"})
+    # A run with no copy for a waiver's machine cannot tell that it is mended.
+    assert (done.code, set(done.rules)) == (
+        0,
+        set() if rule == "wrong-machine" else {"waiver-unused"},
+    )
 
 
 def test_symbols_alone_do_not_waive_a_layout(here):
@@ -204,7 +207,7 @@ def test_second_run_keeps_what_people_wrote(failing):
     first = known()
     run(*failing, *WRITE)
     assert known() == first
-    reason = 'reason = "known before the audit was adopted"'
+    reason = 'reason = "known failure, with no reason given yet"'
     write("known.toml", first.replace(reason, 'reason = "ours"\nuntil = 2999-01-01'))
     write("b/geo.dll", forge.dll(["gone"]))
     run(*failing, *WRITE)
@@ -233,11 +236,18 @@ def test_nothing_to_waive_gives_a_manifest_that_opens(failing):
 
 
 def test_warnings_are_written_only_where_they_fail(lost_cache):
-    command = ["release", "new", "--previous", "old"]
+    manifest("geo::detail::cache", severity="warning", dll="geo.dll")
+    command = ["check", "new", "-m", "needs.toml"]
     run(*command, *WRITE)
     assert tomllib.loads(known())["waive"] == []
     assert run(*command, *WRITE, "--fail-on", "warning").code == 1
     assert run(*command, *KNOWN, "--fail-on", "warning").code == 0
+    manifest("geo::detail::cache", dll="geo.dll")
+    assert run(*command, *KNOWN).code == 1
+
+
+def test_mended_loss_is_named_in_words(lost_cache):
+    run("diff", "old", "new", *WRITE)
     assert run("check", "new", *KNOWN, "--fail-on", "warning").code == 0
     assert "`int geo::detail::cache()` no longer fails" in run("diff", "old", "old", *KNOWN).prose
 

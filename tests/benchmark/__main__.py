@@ -1,9 +1,10 @@
 """Time and peak memory. Nothing here passes or fails: targets are shown beside results.
 
-    python -m tests.benchmark [--runs N] [--only peers|growth|memory|browser] [WORD...]
+    python -m tests.benchmark [--runs N] [--only peers|released|growth|memory|browser] [WORD...]
 
 With words, only the rows that hold one of them run. It needs Linux, and for the peers LLVM 19,
-unzip, micromamba and the wheels of tests/support/wheels.py. The browser's rows need Chromium.
+unzip, micromamba and the wheels of tests/support/wheels.py. The released version needs git
+and a package index, and the browser's rows need Chromium.
 """
 
 import argparse
@@ -12,10 +13,16 @@ import os
 import tempfile
 from contextlib import chdir
 
-from tests.benchmark import browser, growth, memory, peers
+from tests.benchmark import browser, growth, memory, peers, released
 from tests.support.cli import ROOT
 
-KINDS = {"peers": peers, "growth": growth, "memory": memory, "browser": browser}
+KINDS = {
+    "peers": peers,
+    "released": released,
+    "growth": growth,
+    "memory": memory,
+    "browser": browser,
+}
 
 
 def main():

@@ -5,10 +5,12 @@ Both sides of the work grow, as needs and exports do, so that anything quadratic
 """
 
 import json
+import os
 from functools import partial
+from pathlib import Path
 
 from tests.benchmark.meter import in_turns, work_alone
-from tests.support import forge
+from tests.support import environments, forge
 from tests.support.cli import manifest, write
 
 TARGET = 12
@@ -125,7 +127,40 @@ def wildcards_without_dll(folder, size):
     return entries_without_dll(folder, size, lambda n: f"*::method{n}")
 
 
-# The function, the full size in exports or in DLLs, and the exit code that its inputs must give.
+def packages(folder, size):
+    """Each has a module and a DLL, which are named as those of all the others."""
+    root = environments.installation(Path(folder))
+    module = environments.extension("_core", {"python311.dll": ["Py_Main"], "kit.dll": ["run"]})
+    files = {"__init__.py": "", "_core.pyd": module, "libs/kit.dll": forge.dll(["run"])}
+    for name in map("package{}".format, range(size)):
+        own = {f"{name}/{path}": contents for path, contents in files.items()}
+        environments.pip_package(root, name, "1.0", own)
+    return f"deps --env {folder}"
+
+
+def headers(folder, size, is_chain=False):
+    """Each declares a class of 20 methods, of which one is not exported."""
+    write(f"{folder}/include/api.h", "#define API __declspec(dllimport)\n")
+    for number in range(size):
+        numbers = range(number * 20, number * 20 + 20)
+        included = f"{number - 1}.h" if is_chain and number else "api.h"
+        methods = "".join(f"void method{n}(int);\n" for n in numbers)
+        body = f"namespace space {{ struct API Class{number} {{\n{methods}}}; }}\n"
+        write(f"{folder}/include/{number}.h", f'#pragma once\n#include "{included}"\n{body}')
+    dll = write(f"{folder}/a.dll", forge.dll([function(n) for n in range(size * 20) if n % 20]))
+    return f"check {dll} --headers {folder}/include"
+
+
+def include_chain(folder, size):
+    """The macro is missing, so the advice has to follow the chain to its definition."""
+    command = headers(folder, size, is_chain=True)
+    for number in range(size):
+        with open(f"{folder}/include/{number}.h", "a") as header:
+            header.write(f"int forgotten{number}(int);\n")
+    return command
+
+
+# The function, the full size in exports, DLLs, headers or packages, and the right exit code.
 ROWS = {
     "exports": (exports, 60_000, 0),
     "manifest entries": (entries, 60_000, 0),
@@ -135,16 +170,21 @@ ROWS = {
     "wildcard waivers": (wildcard_waivers, 15_000, 0),
     "changes": (changes, 60_000, 1),
     "log lines": (log_lines, 60_000, 1),
+    "headers": (headers, 2_000, 1),
+    "includes in a chain": (include_chain, 2_000, 1),
     "DLLs, release": (healthy_release, 1_000, 0),
     "DLLs, deps": (failing_deps, 300, 1),
     "DLLs, diff": (failing_diff, 300, 1),
     "DLLs, check -c": (failing_consumer, 300, 1),
     "DLLs, entries without dll": (entries_without_dll, 300, 1),
     "DLLs, *::name without dll": (wildcards_without_dll, 300, 1),
+    "packages, deps --env": (packages, 1_500, 0),
 }
 
 
 def report(is_wanted, runs):
+    # No folder can be made below a file, so every run parses its headers.
+    os.environ["DLLAUDIT_CACHE_DIR"] = str(write("no-cache", ""))
     print(f"{'Ten times the':30}CPU s  tenth  ratio    MB  ratio  (target: {TARGET})")
     for name, (prepare, size, exit_code) in ROWS.items():
         if is_wanted(name):

@@ -1,12 +1,11 @@
-"""The rows of `peers` that compare layouts: virtual tables of torch, and types from PDBs."""
+"""The rows of `peers` that compare layouts: torch's virtual tables and headers, and PDBs."""
 
 import shlex
 from pathlib import Path
 
-from dllaudit.inputs.files import closing_archives
-from dllaudit.inputs.search import distinct_files
+from dllaudit.inputs.files.walk import distinct_files
 from tests.support import wheels
-from tests.support.cli import write
+from tests.support.cli import run, write
 from tests.support.conda_packages import package
 from tests.support.toolchain import compile_text, link
 
@@ -23,12 +22,33 @@ def rows():
     readobj = {version: f"llvm-readobj-19 --coff-exports {path}" for version, path in dll.items()}
     vision = shlex.quote(str(wheels.wheel(wheels.VISION)))
     return [
-        ("layouts, diff", f"diff {dll['2.0.1']} {dll['2.1.0']}", readobj["2.1.0"], 1.5, None),
-        ("layouts, check -c", f"check {lib['2.5.1']} -c {vision}", readobj["2.5.1"], 1.2, None),
+        (
+            "layouts, diff, first run",
+            f"diff {dll['2.0.1']} {dll['2.1.0']}",
+            readobj["2.1.0"],
+            1.5,
+            None,
+        ),
+        (
+            "layouts, check -c, first run",
+            f"check {lib['2.5.1']} -c {vision}",
+            readobj["2.5.1"],
+            1.2,
+            None,
+        ),
         ("layouts, snapshot", f"exports {dll['2.1.0']} -f json", readobj["2.1.0"], 1.0, None),
+        ("release, with headers", _patch_release, None, 6.0, None),
         ("CPython PDBs, to pdbutil", _cpython, None, 1.0, None),
         ("large PDBs, to pdbutil", _mostly_private, None, 1.0, None),
     ]
+
+
+def _patch_release():
+    old, new = (wheels.unpacked(f"torch-{version}") for version in ("2.1.0", "2.1.2"))
+    assert run("exports", old, "-o", "torch-2.1.0.json.gz").code == 0
+    dll = shlex.quote(str(old / "torch" / "lib" / "torch_cpu.dll"))
+    release = f"release {shlex.quote(str(new))} --previous torch-2.1.0.json.gz"
+    return release, f"llvm-readobj-19 --coff-exports {dll}"
 
 
 def _beside_pdbutil(old, new):
@@ -39,10 +59,9 @@ def _beside_pdbutil(old, new):
 def _cpython():
     for version in ("3.12.7", "3.12.14"):
         files = distinct_files([str(package("python", version))], (".dll", ".pdb"))
-        with closing_archives(files):
-            for file in files:
-                if Path(file.name).stem == "python312":
-                    write(f"{version}/{file.name}", file.read())
+        for file in files:
+            if Path(file.name).stem == "python312":
+                write(f"{version}/{file.name}", file.read())
     return _beside_pdbutil("3.12.7/python312", "3.12.14/python312")
 
 

@@ -59,3 +59,21 @@ def in_turns(measure, commands, runs):
         (statistics.median(run[0] for run in side), max(run[1] for run in side))
         for side in zip(*rounds, strict=True)
     ]
+
+
+def beside_peers(rows, is_wanted, runs):
+    """Print a line for each row: a name, arguments, a peer, and targets for the ratio and memory.
+
+    A row whose name ends in "first run" gets an empty cache each time.
+    """
+    print(f"{'':30}seconds   peer  ratio target    MB  peer target")
+    for name, command, peer, ratio, memory in rows:
+        if is_wanted(name):
+            command, peer = command() if callable(command) else (command, peer)
+            fresh = 'DLLAUDIT_CACHE_DIR="$(mktemp -d -p .)" ' if name.endswith("first run") else ""
+            commands = (f"{fresh}{PROGRAM} {command}", peer)
+            # Once for the disk's cache, and for dllaudit's.
+            in_turns(whole_process, commands, 1)
+            (seconds, peak), (theirs, their_peak) = in_turns(whole_process, commands, runs)
+            times = f"{seconds:7.2f}{theirs:7.2f}{seconds / theirs:7.2f}{ratio:7.2f}"
+            print(f"{name:30}{times}{peak:6.0f}{their_peak:6.0f}{memory or '':>7}", flush=True)

@@ -4,7 +4,7 @@ import os
 import shlex
 
 from tests.benchmark import layouts
-from tests.benchmark.meter import PROGRAM, in_turns, whole_process
+from tests.benchmark.meter import PROGRAM, beside_peers
 from tests.support import real_environments, wheels
 from tests.support.cli import IPEX, manifest
 
@@ -26,6 +26,11 @@ def rows():
     nm = f"llvm-nm-19 -C {lib['2.1.0']}/torch_cpu.lib | grep add_Tensor::call"
     fix = f"fix {lib['2.0.1']} -m {ipex} --headers {quoted['2.0.1']}/torch/include"
     traced = f"check {lib['2.5.1']} -m {wheels.VISION} --headers {quoted['2.5.1']}/torch/include"
+    declared = f"check {lib['2.1.0']} --headers {quoted['2.1.0']}/torch/include"
+    both = (wheels.torch("2.0.1"), "-c", wheels.linux_wheel(wheels.LINUX_IPEX))
+    for_linux = f"check {shlex.join(map(str, both))}"
+    protobuf = f"{lib['2.1.0']}/libprotobuf.lib"
+    export_all = f"{PROGRAM} budget --export-all {protobuf}"
     environment = shlex.quote(str(real_environments.large()))
     # The run that warms the disk's cache fills dllaudit's too.
     os.environ["DLLAUDIT_CACHE_DIR"] = str(wheels.CACHE / "snapshots")
@@ -38,6 +43,7 @@ def rows():
         ("exports as JSON, names", f"exports {dll['2.1.0']} -f json --names-only", usual, 0.9, 150),
         ("exports --readable", f"exports {dll['2.1.0']} --readable", usual, 1.5, 150),
         ("budget", f"budget {dll['2.1.0']}", usual, 1.5, 150),
+        ("def, to budget's", f"def {protobuf}", export_all, 1.0, None),
         ("check, torch/lib", f"check {lib['2.1.0']} -m {ipex}", usual, 1.0, 200),
         (
             "check, wheel, to unzip",
@@ -53,8 +59,11 @@ def rows():
             1.5,
             None,
         ),
+        ("check, Linux wheel", for_linux, readobj["2.0.1"], 4.0, None),
         ("diff, names", f"diff {dll['2.0.1']} {dll['2.1.0']} --names-only", usual, 3.0, 300),
         ("check --headers", traced, readobj["2.5.1"], 2.5, None),
+        ("all headers, first run", declared, usual, 20.0, 500),
+        ("all headers, cached", declared, usual, 6.0, 500),
         ("fix", fix, readobj["2.0.1"], 5.0, None),
         ("deps, whole environment", f"deps --env {environment}", usual, 3.0, 400),
         ("deps, one package of it", f"deps torchvision --env {environment}", usual, 3.0, 400),
@@ -65,13 +74,4 @@ def rows():
 
 def report(is_wanted, runs):
     print("The peer is llvm-readobj-19 --coff-exports torch_cpu.dll, unless another is named.")
-    print(f"{'':26}seconds   peer  ratio target    MB  peer target")
-    for name, command, peer, ratio, memory in rows():
-        if is_wanted(name):
-            command, peer = command() if callable(command) else (command, peer)
-            commands = (f"{PROGRAM} {command}", peer)
-            # Once for the disk's cache.
-            in_turns(whole_process, commands, 1)
-            (seconds, peak), (theirs, their_peak) = in_turns(whole_process, commands, runs)
-            times = f"{seconds:7.2f}{theirs:7.2f}{seconds / theirs:7.2f}{ratio:7.1f}"
-            print(f"{name:26}{times}{peak:6.0f}{their_peak:6.0f}{memory or '':>7}", flush=True)
+    beside_peers(rows(), is_wanted, runs)

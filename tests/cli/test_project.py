@@ -58,7 +58,6 @@ def test_the_nearest_file_with_the_table_is_taken(project, monkeypatch):
     write("pyproject.toml", SETTINGS)
     write("src/pyproject.toml", '[tool.dllaudit]\nbuild = "../old"\nconsumers = "../plugin.dll"\n')
     write("src/deep/pyproject.toml", "not [ TOML, and nobody's concern")
-    manifest("geo::area", path="src/deep/dllaudit.toml", top="# for dllaudit")
     monkeypatch.chdir("src/deep")
     assert run("check").code == 0
 
@@ -127,3 +126,19 @@ def test_a_file_wins_over_a_shipped_manifest(here):
 def test_an_unknown_name_lists_the_shipped_ones(here):
     answer = run("check", V1, "-m", "ipex")
     assert (answer.code, "comes with" in answer.err, "ipex-xpu" in answer.err) == (2, True, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        'manifests = ["m.toml"]',
+        '[dllaudit]\nmanifests = ["m.toml"]',
+        'manifests = ["m.toml"]\n[tool.dllaudit]\nbuild = "old"',
+    ],
+)
+def test_settings_outside_their_table_are_refused(project, text):
+    write("dllaudit.toml", text)
+    answer = run("check", "old")
+    assert (answer.code, answer.out) == (2, "")
+    assert "dllaudit.toml:1: " in answer.err and "[tool.dllaudit]" in answer.err

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support import forge
-from tests.support.cli import PLUGIN_LOG, ROOT, SAMPLES, V1, run, write
+from tests.support.cli import PLUGIN_LOG, ROOT, SAMPLES, V1, manifest, run, write
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
 HEADER = next((SAMPLES / "v2" / "include").rglob("*.h")).relative_to(SAMPLES).as_posix()
@@ -140,3 +140,61 @@ def test_second_run_replaces_the_output_of_the_first(files, command):
     written = files()
     assert first.code != 2
     assert (run(*command.split()), files()) == (first, written)
+
+
+@pytest.fixture
+def project(files):
+    write("snapshot.json", b"{}")
+    keys = ['build = ["v2/bin", "snap*.json", "absent"]', 'previous = "base.json"']
+    keys += ['manifests = ["needs.txt"]', 'consumers = "log.txt"']
+    write("dllaudit.toml", "\n".join(["[tool.dllaudit]", *keys]))
+    return files
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "check v1/bin -c extension/plugin.dll -m plugin.toml -o base.json",
+        "find area v1/bin -o snapshot.json",
+        "rules -o needs.txt",
+        "explain v1/bin/geo_io.dll -o ./log.txt",
+        "exports v1/bin -o needs.txt",
+        "capture extension/plugin.dll -o base.json",
+        "capture extension/plugin.dll -o dllaudit.toml",
+    ],
+)
+def test_file_that_the_settings_name_and_this_run_does_not_read(project, command):
+    before = project()
+    done = run(*command.split())
+    assert (done.code, "cannot write" in done.err, "dllaudit.toml" in done.err) == (2, True, True)
+    assert project() == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "exports v2/bin -o base.json",
+        "capture extension/plugin.dll -o needs.txt",
+        "rules --no-config -o base.json",
+    ],
+)
+def test_named_file_can_be_made_anew(project, command):
+    before = project()
+    assert run(*command.split()).code == 0
+    assert project() != before
+
+
+@pytest.mark.parametrize("read_only", ["a.h", "b.h"])
+def test_read_only_header_stops_all_of_a_fix(here, read_only):
+    write("b/geo.dll", forge.dll(["geo_a0", "geo_b0"]))
+    for name in "ab":
+        lines = ["#define API __declspec(dllexport)", f"API int geo_{name}0(void);"]
+        write(f"h/{name}.h", "\n".join([*lines, f"int geo_{name}(void);\n"]))
+    command = ["fix", "b", "-m", manifest("geo_a", "geo_b"), "--headers", "h", "--apply"]
+    before = {path: path.read_bytes() for path in here.glob("h/*")}
+    (here / "h" / read_only).chmod(0o444)
+    done = run(*command)
+    assert (done.code, f"{read_only}: it is read-only" in done.err) == (2, True)
+    assert {path: path.read_bytes() for path in here.glob("h/*")} == before
+    (here / "h" / read_only).chmod(0o644)
+    assert "Changed 2 headers" in run(*command).err

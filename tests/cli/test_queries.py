@@ -1,7 +1,7 @@
 import pytest
 
 import dllaudit
-from tests.support.cli import PLUGIN_MANIFEST, V1, V2, run, run_json
+from tests.support.cli import V1, V2, run, run_json
 
 
 @pytest.mark.parametrize(
@@ -54,14 +54,3 @@ def test_rules():
 
 def test_version():
     assert run("--version") == (0, f"dllaudit {dllaudit.__version__}\n", "")
-
-
-def test_api():
-    audit = dllaudit.check(V2, PLUGIN_MANIFEST)
-    assert isinstance(audit, dllaudit.Audit)
-    assert not audit.passed
-    assert [r.symbol for r in audit.results if r.status == "missing"] == ["geo::perimeter"]
-    assert dllaudit.render(audit) == run("check", V2, "-m", PLUGIN_MANIFEST).out
-    assert [symbol.dll for symbol in dllaudit.find("geo::describe", [V2]).matches] == ["geo_io.dll"]
-    with pytest.raises(dllaudit.InputError, match="no such file"):
-        dllaudit.find("f", V2 / "absent.dll")

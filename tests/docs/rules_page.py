@@ -12,9 +12,8 @@ _OPENING = """\
 
 # Statuses, causes and rules
 
-This page lists every id that a report can show, and [Terms](terms.md) explains the three kinds.
-`dllaudit rules ID` prints one entry. The advice here is general: a report gives more exact advice
-where it has the evidence.
+This page lists every id that a report can show, and [Terms](reports.md#terms) explains the kinds.
+`dllaudit rules ID` also prints what to do about one.
 """
 _SECTIONS = {
     "status": "## Statuses",
@@ -31,15 +30,15 @@ def rules_page() -> str:
     parts = [_OPENING]
     for kind, opening in _SECTIONS.items():
         severity = ["Severity"] if kind == "rule" else []
-        titles = [kind.capitalize(), *severity, "What it means", "What to do"]
+        titles = [kind.capitalize(), *severity, "What it means"]
         rows = [titles, ["---"] * len(titles), *(_cells(e) for e in CATALOGUE if e.kind == kind)]
         parts += [opening + "\n", "".join(f"| {' | '.join(row)} |\n" for row in rows)]
     return "\n".join(parts)
 
 
 def _cells(entry: Entry) -> list[str]:
-    severity = [Rule(entry.id).severity] if entry.kind == "rule" else []
-    return [f"`{entry.id}`", *severity, _escaped(entry.meaning), _escaped(entry.advice)]
+    severity = [Rule(entry.value).severity] if entry.kind == "rule" else []
+    return [f"`{entry.value}`", *severity, _escaped(entry.meaning)]
 
 
 def _escaped(text: str) -> str:

@@ -1,4 +1,5 @@
 import re
+import shlex
 import shutil
 from xml.etree import ElementTree
 
@@ -6,7 +7,7 @@ import pytest
 
 from dllaudit.cli.main import app
 from tests.docs.examples import EXAMPLE, PAGES, blocks, output_of
-from tests.support.cli import PLUGIN_MANIFEST, ROOT, SAMPLES, V1, V2, run, run_json, write
+from tests.support.cli import PLUGIN_MANIFEST, ROOT, SAMPLES, V1, V2, manifest, run, run_json, write
 from tests.support.toolchain import tool
 
 OUTPUTS = dict(found for page in PAGES for found in EXAMPLE.findall(page.read_text("utf-8")))
@@ -38,7 +39,8 @@ def test_manifest(here):
 
 
 def test_waivers_and_public_interface(here):
-    _, waivers, public = blocks("toml", "manifests.md")
+    _, waivers = blocks("toml", "manifests.md")
+    (public,) = blocks("toml", "public.md")
     done = run_json("diff", V1, V2, "-m", write("m.toml", waivers + public))
     waived = [loss["symbol"] for loss in done.json["losses"] if loss["waived"]]
     assert [name.partition("@")[0] for name in waived] == ["?perimeter"]
@@ -46,20 +48,31 @@ def test_waivers_and_public_interface(here):
 
 
 def test_python(monkeypatch):
-    (code,) = blocks("python")
+    (code,) = blocks("python", "reports.md")
     monkeypatch.chdir(ROOT)
     names = {}
     exec(code, names)
     assert names["page"].startswith("<!doctype html>")
 
 
-def test_visual_studio_step(here):
+@pytest.mark.parametrize(
+    ("target", "symbol", "errors"),
+    [("geo_core", "geo::perimeter", 1), ("geo_io", "geo::parse_square", 0)],
+)
+def test_visual_studio_step(here, target, symbol, errors):
     (project,) = blocks("xml")
     command = ElementTree.fromstring(project).findtext("*/Command")
-    shutil.copytree(SAMPLES / "v2" / "bin", "out")
-    write("manifests/m.toml", PLUGIN_MANIFEST.read_bytes())
-    words = command.replace("$(OutDir)", "out/").replace("$(ProjectDir)", "").replace('"', "")
-    assert run(*words.split()[1:]).out.count(": error DLLAUDIT_") == 3
+    shutil.copytree(SAMPLES / "v2" / "bin", "out dir")
+    write("out dir/half_linked.dll", b"MZ")
+    manifest(symbol, path="manifests/m.toml", dll=f"{target}.dll")
+    macros = {
+        "OutDir": "out dir/",
+        "TargetName": target,
+        "TargetPath": f"out dir/{target}.dll",
+        "ProjectDir": "",
+    }
+    done = run(*shlex.split(re.sub(r"\$\((\w+)\)", lambda name: macros[name[1]], command))[1:])
+    assert (done.code, done.out.count(" DLLAUDIT_")) == (errors, errors)
 
 
 @pytest.mark.toolchain
@@ -96,7 +109,7 @@ WITHOUT_SDK = {
 @pytest.mark.parametrize(("version", "errors"), [("v1", 0), ("v2", 3)])
 def test_cmake_step(here, version, errors):
     shutil.copytree(SAMPLES / version, "my project")
-    write("my project/CMakeLists.txt", PROJECT + blocks("cmake")[0])
+    write("my project/CMakeLists.txt", PROJECT + blocks("cmake", "gate.md")[0])
     write("my project/manifests/plugin.toml", PLUGIN_MANIFEST.read_bytes())
     settings = [f"-DCMAKE_{name}={value}" for name, value in WITHOUT_SDK.items()]
     tool("cmake", "-S", "my project", "-B", "build", "-G", "Ninja", *settings)

@@ -3,7 +3,6 @@
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -13,9 +12,8 @@ from tests.support.cli import SAMPLES, run
 
 def test_steps_of_the_gate(here):
     shutil.copytree(SAMPLES, "sample_dlls")
-    make_folder, *commands = map(shlex.split, "".join(blocks("sh", "gate.md")).splitlines())
-    Path(make_folder[1]).mkdir()
-    assert [run(*words[1:]).code for words in commands] == [0, 0, 1, 0]
+    commands = map(shlex.split, "".join(blocks("sh", "gate.md")).splitlines())
+    assert [run(*words[1:]).code for words in commands] == [0, 0, 0, 0, 1]
 
 
 def anchors(page):

@@ -4,7 +4,7 @@ import pytest
 
 from dllaudit.errors import FormatError
 from dllaudit.formats.import_library import read_import_tables
-from dllaudit.formats.pe_image import read_image
+from dllaudit.formats.pe import read_image
 from tests.support import forge
 from tests.support.forge import CODE, DATA
 

@@ -5,7 +5,7 @@
 import pytest
 
 from dllaudit.formats.link_log import read_link_log
-from dllaudit.model.link_log import CutOff
+from dllaudit.model.messages import CutOff
 
 LLD = "lld-link: error: "
 LD = "C:/mingw/bin/ld.exe: "

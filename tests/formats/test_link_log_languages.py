@@ -2,6 +2,9 @@
 
 # ruff: noqa: RUF001 (Turkish has a dotless i)
 
+import random
+import re
+
 import pytest
 
 from dllaudit.formats.link_log import read_link_log
@@ -143,3 +146,71 @@ def test_korean_joint_from_another_line():
 def test_wording_that_is_in_no_row(written, name):
     log = f"a.obj : error LNK2019: onopgelost extern symbool {written} gebruikt door run_all"
     assert read(log) == [(name, "")]
+
+
+def without_a_stretch(text, chance):
+    start = chance.randrange(len(text) + 1)
+    return text[:start] + text[start + chance.randint(1, 30) :]
+
+
+def with_a_stray_mark(text, chance):
+    at = chance.randrange(len(text) + 1)
+    return text[:at] + chance.choice("*%\"'()<>\\ \n\u2026\xa0") + text[at:]
+
+
+# What befalls the symbol, and what befalls the whole line.
+SYMBOL_DAMAGE = [
+    lambda text, chance: text,
+    lambda text, chance: "",
+    lambda text, chance: chance.choice(["...", "<redacted>", "***", "[]", "\u2026"]),
+    lambda text, chance: text[: chance.randrange(len(text))],
+    without_a_stretch,
+    with_a_stray_mark,
+]
+LINE_DAMAGE = [
+    lambda text: text,
+    lambda text: text.replace("__", "**"),
+    lambda text: text.replace("_", "\\_"),
+    lambda text: text.replace("_", ""),
+    lambda text: text.replace('"', ""),
+    lambda text: text.replace('"', "&quot;"),
+    lambda text: re.sub(r'"([^"]*)"', "\u201c\\1\u201d", text),
+    lambda text: re.sub(r" \(\?\S+?\)", "", text),
+    lambda text: text.replace("@", " at "),
+]
+CALLERS = ["caller", "my_caller", "_caller@8", '"int __cdecl caller(int,int)" (?caller@@YAHHH@Z)']
+
+
+@pytest.mark.parametrize("language", ROWS)
+def test_the_caller_is_never_taken_for_the_symbol(language):
+    page, referenced, _ = ROWS[language]
+    chance = random.Random(language)
+    wrong = []
+    for _ in range(1500):
+        symbol = chance.choice([CPP, "crc", "__imp__Open@4", "geo_f"])
+        symbol = chance.choice(SYMBOL_DAMAGE)(symbol, chance)
+        message = referenced.format(symbol, chance.choice(CALLERS))
+        guess = chance.choice([page, page, "cp1252", "cp1251", "ascii"])
+        message = message.encode(page, "replace").decode(guess, "replace")
+        message = chance.choice(LINE_DAMAGE)(message)
+        log = read_link_log(f"use.obj : error LNK2019: {message}\n")
+        subjects = [failure.subject for failure in log.failures]
+        if any("caller" in subject for subject in subjects) or not (subjects or log.cut_off):
+            wrong.append((message, subjects))
+    assert wrong == []
+
+
+@pytest.mark.parametrize("language", ROWS)
+@pytest.mark.parametrize("written", ["**imp__Open@4", "\\_\\_imp\\_\\_Open@4", "`__imp__Open@4`"])
+def test_log_copied_from_markdown(language, written):
+    caller = '"int __cdecl probe(struct HKEY** *)" (?probe@@YAHPAUHKEY__@@@Z)'
+    message = ROWS[language][1].format(written, caller)
+    assert read(f"a.obj : error LNK2019: {message}") == [("_Open@4", "?probe@@YAHPAUHKEY__@@@Z")]
+
+
+@pytest.mark.parametrize("language", ROWS)
+@pytest.mark.parametrize(("written", "name"), [(CPP, NAME), ("crc", "crc")])
+def test_symbol_is_read_where_the_caller_is_lost(language, written, name):
+    before, between, _ = ROWS[language][1].split("{}")
+    for message in (before + written, before + written + between):
+        assert read(f"a.obj : error LNK2019: {message}") == [(name, "")]

@@ -2,8 +2,7 @@
 
 import pytest
 
-from dllaudit.formats.load_error import read_load_errors
-from dllaudit.formats.load_wording import WORDINGS
+from dllaudit.formats.load_errors import WORDINGS, read_load_errors
 
 # The entry-point dialog, the one for an absent DLL, and the texts of WinError 126 and 127.
 LANGUAGES = {
@@ -198,3 +197,9 @@ def test_exit_codes(status, code):
 )
 def test_what_is_no_failure_to_load(text):
     assert read_load_errors(text) == []
+
+
+@pytest.mark.parametrize("middle", ["kit_close della procedura", "della procedura kit_close"])
+def test_italian_dialog_has_the_name_in_either_place(middle):
+    text = f"Impossibile trovare il punto di ingresso {middle} nella libreria C:\\app\\app.exe."
+    assert [error.symbol for error in read_load_errors(text)] == ["kit_close"]

@@ -7,10 +7,10 @@ import pefile
 import pytest
 
 from dllaudit import limits
-from dllaudit.formats.pe_image import read_image
+from dllaudit.formats.pe import read_image
 from dllaudit.formats.rtti import read_classes
-from dllaudit.formats.rtti.code import Excerpt
-from dllaudit.formats.rtti.size import size_freed_by
+from dllaudit.formats.rtti.class_size import size_freed_by
+from dllaudit.formats.rtti.slot_code import Excerpt
 from dllaudit.model.classes import Base
 from tests.support import forge
 from tests.support.class_samples import FOLDER, MACHINES

@@ -2,7 +2,7 @@
 
 import pefile
 
-from dllaudit.formats.pe_image import read_image
+from dllaudit.formats.pe import read_image
 from tests.support import forge
 
 VERSIONED = forge.dll(["f"], linker=(14, 42), version=(14, 43, 34808, 7))

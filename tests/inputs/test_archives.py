@@ -9,8 +9,8 @@ from unittest import mock
 import pytest
 
 from dllaudit import limits
-from dllaudit.inputs.headers import load_headers
-from dllaudit.inputs.load import load_build
+from dllaudit.inputs.builds.load import load_build
+from dllaudit.inputs.headers.header_set import load_headers
 from dllaudit.settings import Settings
 from tests.support import forge
 from tests.support.cli import run, run_json, write
@@ -76,7 +76,7 @@ def test_archive_in_an_archive(suffix, inner):
     build = build_of(write(f"out{suffix}", packed(suffix, members)))
     assert paths_of(build) == [f"out{suffix}/in{inner}/geo.dll"]
     assert build.modules[0].real_path == f"{os.path.realpath(f'out{suffix}')}/in{inner}/geo.dll"
-    assert build.static_libraries[0].read_names() == ["g"]
+    assert list(build.static_libraries[0].read_names()) == ["g"]
 
 
 @each_reader

@@ -7,9 +7,9 @@ import pytest
 
 import dllaudit
 from dllaudit.errors import InputError
-from dllaudit.inputs import surroundings as inputs
-from dllaudit.inputs.environment.requirements import conda_requirement
-from dllaudit.inputs.opened import OPENED, paths_read
+from dllaudit.inputs.environment import targets as inputs
+from dllaudit.inputs.files.file import OPENED, paths_read
+from dllaudit.inputs.requirement_specs import conda_requirement
 from dllaudit.model.surroundings import Package
 from dllaudit.settings import Settings
 from dllaudit.windows.versions import parse_version, version_name
@@ -165,7 +165,7 @@ def test_editable_install_from_another_machine():
 def test_editable_install_that_is_not_followed_is_named():
     pip_package(installation(ENV), "other", "1", {"other/_other.pyd": DLL})
     pip_package(ENV, "kit", "0.1", {"_kit_editable_loader.py": ""})
-    assert any("kit 0.1" in note for note in dllaudit.deps(env=ENV).not_checked)
+    assert any("kit 0.1" in note for note in dllaudit.deps(env=ENV).not_checked_lines)
     with pytest.raises(InputError, match="`kit` is installed"):
         roots("kit")
 
@@ -190,7 +190,7 @@ def test_reach_is_judged_for_windows():
     for name in ("win", "linux", "gpu", "new", "deep"):
         pip_package(ENV, name, "1", {}, ["deep", "top"])
     found = around().environment
-    reach = found.within_reach_of(found.owner_of(*found.copies_of("top.dll")))
+    reach = found.dependency_closure(found.owner_of(*found.copies_of("top.dll")))
     assert [package.name for package in reach] == ["top", "win", "gpu", "deep"]
 
 

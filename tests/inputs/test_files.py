@@ -9,10 +9,10 @@ import tracemalloc
 
 import pytest
 
-from dllaudit.inputs.consumers import load_consumers
-from dllaudit.inputs.digests import digests
-from dllaudit.inputs.load import load_build
-from dllaudit.inputs.opened import OPENED, paths_read
+from dllaudit.inputs.builds.load import load_build
+from dllaudit.inputs.consumers.references import load_consumers
+from dllaudit.inputs.files.digests import digests
+from dllaudit.inputs.files.file import OPENED, paths_read
 from dllaudit.settings import Settings
 from tests.support import forge
 from tests.support.cli import run, run_json, write

@@ -2,9 +2,9 @@
 
 import pytest
 
-from dllaudit.formats.coff_object import read_object
+from dllaudit.formats.coff import read_object
 from dllaudit.formats.import_library import read_import_tables
-from dllaudit.inputs.load import load_build
+from dllaudit.inputs.builds.load import load_build
 from dllaudit.names.selector import SelectorParser
 from dllaudit.settings import Settings
 from tests.support import forge, forge_linking

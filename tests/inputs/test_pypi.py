@@ -14,10 +14,10 @@ from packaging.version import Version
 
 import dllaudit
 from dllaudit.errors import FetchError
-from dllaudit.inputs.pypi import cache as snapshots
-from dllaudit.inputs.pypi import pip
-from dllaudit.inputs.pypi.listing import read_listing
-from dllaudit.inputs.pypi.spec import parse_spec
+from dllaudit.inputs.builds.pypi import cache as snapshots
+from dllaudit.inputs.builds.pypi import pip
+from dllaudit.inputs.builds.pypi.pip import read_listing
+from dllaudit.inputs.builds.pypi.spec import Target, parse_spec
 from dllaudit.reports.shapes import json_schema
 from tests.support import forge
 from tests.support.cli import (
@@ -148,7 +148,7 @@ def test_a_cached_answer_is_that_of_the_wheel(index, downloads, command):
     direct = run(*(names.get(word, word) for word in command), *shown)
     text = cached.out
     for spec, name in names.items():
-        text = text.replace(spec, name)
+        text = text.replace(f'--provider "{spec}"', f"--provider {name}").replace(spec, name)
     assert (cached.code, downloads) == (direct.code, []) and direct.code != 2
     if command[0] == "matrix":
         assert json.loads(text)["cells"] == direct.json["cells"]
@@ -201,7 +201,7 @@ def test_what_the_key_tells_apart(index, downloads, monkeypatch):
     os.utime(index.wheels[OLD], ns=(status.st_atime_ns, status.st_mtime_ns))
     assert not is_fetched()
     with monkeypatch.context() as patch:
-        patch.setattr(snapshots, "_readers", lambda: "another dllaudit")
+        patch.setattr(snapshots, "digest_of_code", lambda *patterns: "another dllaudit")
         assert is_fetched()
     log = log.replace("/index/", "/mirror/")
     assert is_fetched()
@@ -282,7 +282,8 @@ def test_a_cache_that_cannot_be_written(downloads, monkeypatch):
     ],
 )
 def test_prereleases_are_taken_as_by_pip(index, versions, expected):
-    listing = read_listing(pip.list_versions("geo", ("3.11", "cp311", "win_amd64")), "geo")
+    log = pip.list_versions("geo", Target("3.11", "cp311", "win_amd64"))
+    listing = read_listing(log, "geo", "3.11")
     assert listing.matching(parse_spec(f"pypi:geo{versions}")) == list(map(Version, expected))
 
 

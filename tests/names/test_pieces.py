@@ -4,8 +4,8 @@ from itertools import product
 
 import pytest
 
+from dllaudit.names.linker_name import parse_in_pieces
 from dllaudit.names.parser import PLAIN
-from dllaudit.names.pieces import parse_in_pieces
 
 TYPES = [
     "int",

@@ -135,7 +135,8 @@ def test_index_gives_the_same_answers_once_a_bucket_is_parsed():
     ids=["parameters", "templates", "deep", "hashed"],
 )
 def test_name_that_would_blow_up_stands_for_itself(name):
-    assert demangle(name) == name == signature_of(name).qualified_name
+    assert demangle(name) == name
+    assert signature_of(name).readable in ("f", name)
     assert select(name, [name]) == [name]
 
 

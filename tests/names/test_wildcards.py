@@ -4,10 +4,9 @@ import random
 from fnmatch import fnmatchcase
 from itertools import product
 
-from dllaudit.names.index import NameIndex
+from dllaudit.names.index import NameIndex, WildcardIndex
 from dllaudit.names.selector import SelectorParser
 from dllaudit.names.tokens import WILDCARD
-from dllaudit.names.wildcards import WildcardIndex
 
 SPACES, CLASSES = ("lib", "lib_v2", "ext"), ("Box", "BoxView", "Mesh", "get")
 LEAVES = ("get", "get_all", "budget", "x" * 150, "x" * 150 + "y")

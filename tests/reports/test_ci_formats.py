@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 import tarfile
 import tomllib
 from dataclasses import replace
@@ -82,7 +83,7 @@ def test_github_stays_within_its_limits(here, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(write("summary.md", "earlier\n")))
     lines = run(*many_failures(1500), "-f", "github").out.splitlines()
     errors = [line for line in lines if line.startswith("::error file=needs.toml,line=")]
-    assert len(errors) == len(lines) - 1 == 10
+    assert len(errors) == sum(line.startswith("::") for line in lines) == 10
     assert "6 more groups, with 600 symbols" in errors[-1]
     assert (here / "summary.md").read_text().startswith("earlier\n# FAIL")
 
@@ -147,13 +148,13 @@ reason = "ported next month"
 )
 def test_the_threshold_reaches_each_format(one_of_each, level, msbuild, github, optional):
     command = [*one_of_each, "--fail-on", level]
-    *lines, verdict = run(*command, "-f", "msbuild").out.splitlines()
+    *lines, verdict, scope = run(*command, "-f", "msbuild").out.splitlines()
     assert [re.search(r"\(\d+,1\): (\w+) DLLAUDIT_\w+: ", line)[1] for line in lines] == msbuild
-    assert not MSBUILD_ERROR.search(verdict)
+    assert not MSBUILD_ERROR.search(verdict) and not MSBUILD_ERROR.search(scope)
     assert re.findall(r"^::(\w+) ", run(*command, "-f", "github").out, re.M) == github
     expected = {"vital": "failed", "optional": optional, "excused": "skipped", "present": "passed"}
     assert cases(*command) == expected
-    assert [result["level"] for result in sarif_results(*command)] == ["error", "warning", "note"]
+    assert [result["level"] for result in sarif_results(*command)] == ["error", "warning"]
 
 
 def test_the_threshold_reaches_files_and_the_api(one_of_each, here):
@@ -164,9 +165,39 @@ def test_the_threshold_reaches_files_and_the_api(one_of_each, here):
     assert [JUnitXml.fromstring(report.encode()).failures for report in reports] == [1, 2]
 
 
-def test_sarif_suppresses_what_is_waived(one_of_each):
-    waived = [{"kind": "external", "justification": "ported next month"}]
-    assert [r.get("suppressions") for r in sarif_results(*one_of_each)] == [None, None, waived]
+def test_sarif_leaves_out_what_is_waived(one_of_each):
+    report = run(*one_of_each, "-f", "sarif").out
+    assert [name in report for name in ("vital", "optional", "excused")] == [True, True, False]
+
+
+def annotated_paths(*command):
+    (result,) = sarif_results(*command)
+    uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+    return uri, re.match(r"::error file=(.*?),", run(*command, "-f", "github").out)[1]
+
+
+@pytest.fixture
+def in_subfolder(here, monkeypatch):
+    write("repo/native/b/kit.dll", forge.dll(["kit_open"]))
+    for path in ("repo/native/app.toml", "repo/top.toml", "outside.toml"):
+        manifest("kit_close", path=path)
+    monkeypatch.chdir("repo/native")
+    return ["check", "b", "-m"]
+
+
+def test_paths_are_from_the_workspace(here, in_subfolder, monkeypatch):
+    assert annotated_paths(*in_subfolder, "app.toml") == ("app.toml",) * 2
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(here / "repo"))
+    assert annotated_paths(*in_subfolder, "app.toml") == ("native/app.toml",) * 2
+    assert annotated_paths(*in_subfolder, "../top.toml") == ("top.toml",) * 2
+    assert annotated_paths(*in_subfolder, "../../outside.toml")[0].startswith("file:///")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links")
+def test_workspace_behind_a_link(here, in_subfolder, monkeypatch):
+    (here / "link").symlink_to("repo")
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(here / "link"))
+    assert annotated_paths(*in_subfolder, "app.toml") == ("native/app.toml",) * 2
 
 
 def test_a_waived_finding_fails_nothing(here):
@@ -180,8 +211,7 @@ def test_a_waived_finding_fails_nothing(here):
     def report(name):
         return dllaudit.render(audit, name, fail_on="warning")
 
-    (result,) = json.loads(report("sarif"))["runs"][0]["results"]
-    assert result["suppressions"][0]["justification"] == "split next month"
+    assert json.loads(report("sarif"))["runs"][0]["results"] == []
     (suite,) = JUnitXml.fromstring(report("junit").encode())
     assert (suite.failures, suite.skipped) == (0, 1)
     assert report("msbuild").startswith("PASS")

@@ -5,13 +5,14 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from dllaudit.audit.findings import Finding
 from dllaudit.audit.layouts import Row, Sides
+from dllaudit.audit.problem import Problem
 from dllaudit.audit.rules import Rule
 from dllaudit.model.needs import Location
+from dllaudit.prose import Message
 from dllaudit.reports import html, markdown, side_by_side, terminal
 from dllaudit.reports.document import Document, Section
-from dllaudit.reports.views.groups import problems
+from dllaudit.reports.views.groups import problem_groups
 
 
 def sides(old, new):
@@ -19,8 +20,8 @@ def sides(old, new):
 
 
 def finding(subject, rule=Rule.VIRTUAL_MOVED, severity="error", **more):
-    return Finding(
-        rule, "`{subject}` changed", "kit.dll", subject=subject, severity=severity, **more
+    return Problem(
+        rule, Message("`{subject}` changed"), "kit.dll", subject=subject, severity=severity, **more
     )
 
 
@@ -32,11 +33,13 @@ def family(name, followers=2):
         way=("render", "Scene::source", name),
         sides=sides([*same, "used()"], [*same, "<b>fresh()", "used()"]),
     )
-    return [root, *(finding(f"{name}Child{n}", root=root.key) for n in range(followers))]
+    return [root, *(finding(f"{name}Child{n}", root=root) for n in range(followers))]
 
 
 def document(findings):
-    return Document("diff", "a to b", "fail", "Broken.", [Section("", problems([], findings))])
+    return Document(
+        "diff", "a to b", "fail", "Broken.", [Section("", problem_groups([], findings))]
+    )
 
 
 def text(findings, complete=False):

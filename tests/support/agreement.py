@@ -1,6 +1,6 @@
 """Asks every command about one generated case, whose files are written already."""
 
-from tests.support.cli import run_json
+from tests.support.cli import run, run_json
 from tests.support.outcomes import expected
 
 
@@ -30,7 +30,9 @@ def assert_commands_agree(case, old, new, consumer):
         "deps of the build": _passes("deps", new)[0],
         "diff": is_compatible,
         "release": _passes("release", new, "-c", consumer)[0],
-        "release --previous": _passes("release", new, "-c", consumer, "--previous", old)[0],
+        "release --previous": _passes(
+            "release", new, "-c", consumer, "--previous", old, "--allow", "major"
+        )[0],
     }
     wanted = dict.fromkeys(
         ["check", "matrix", "cell"], checks if known.check is None else known.check
@@ -47,3 +49,59 @@ def assert_commands_agree(case, old, new, consumer):
         assert not _unnamed(known.absent, matrix), f"matrix is silent of one of {known.absent}"
     if is_compatible:
         assert not _unnamed(known.newly_absent, diff), f"diff is silent of {known.newly_absent}"
+
+
+def problems_in(document):
+    """Each finding, loss and failing result of a JSON report, with its severity."""
+    parts = [document, *document.get("cells", ()), *document.get("checklist", ())]
+    listed = [
+        entry
+        for part in parts
+        for field in ("findings", "losses", "results")
+        for entry in part.get(field, ())
+    ]
+    return {
+        (entry["key"], entry.get("rule") or entry["status"]): entry["severity"]
+        for entry in listed
+        if entry.get("status") != "ok"
+    }
+
+
+def _problems(*arguments):
+    return problems_in(_passes(*arguments)[1])
+
+
+def assert_problems_agree(old, new, *needs):
+    """`needs` are the options that name a consumer or a manifest."""
+    check = _problems("check", new, *needs)
+    assert _problems("matrix", new, *needs) == check
+
+    # A release is whole, so it adds what is absent, and nothing is less grave in it.
+    release = _problems("release", new, *needs)
+    assert check.keys() <= release.keys()
+    assert all(release[name] == "error" for name, severity in check.items() if severity == "error")
+
+    # `diff` leaves out the faults that the old build had too.
+    diff = _problems("diff", old, new, *needs, "--allow", "minor")
+    since = _problems("release", new, *needs, "--previous", old, "--allow", "minor")
+    assert release.keys() <= since.keys()
+    is_for_same_machines = not any(rule == "wrong-machine" for _, rule in diff)
+    if is_for_same_machines:
+        assert diff.keys() <= since.keys()
+        assert {name for name in since.keys() - release.keys() if name[1] != "new-dependency"} <= (
+            diff.keys()
+        )
+
+
+def assert_snapshots_agree(old, new, *needs):
+    saved = {old: "old.json", new: "new.json"}
+    for build, snapshot in saved.items():
+        assert run("exports", build, "-o", snapshot).code == 0
+    for command in (
+        ["check", new],
+        ["matrix", old, new],
+        ["diff", old, new],
+        ["release", new, "--previous", old],
+    ):
+        from_snapshots = [saved.get(word, word) for word in command]
+        assert _problems(*from_snapshots, *needs) == _problems(*command, *needs), command

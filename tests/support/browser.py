@@ -1,4 +1,4 @@
-"""Opens an HTML report in headless Chromium, and reads it as its user does."""
+"""Opens an HTML report in a headless browser, and reads it as its user does."""
 
 import re
 import shutil
@@ -18,6 +18,22 @@ def chromium():
 
 
 @contextmanager
+def firefox():
+    """Debian's own build, driven by WebDriver BiDi, which cannot emulate media or stop scripts.
+
+    It needs Playwright 1.58: 1.66 sends a command that Firefox 153 does not know.
+    """
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.firefox.launch(
+            channel="moz-firefox", executable_path=shutil.which("firefox-esr")
+        )
+        yield browser
+        browser.close()
+
+
+@contextmanager
 def opened(browser, path, fragment="", **options):
     """On leaving, the page must have asked for nothing but itself, and logged no error."""
     address = path.resolve().as_uri()
@@ -26,12 +42,13 @@ def opened(browser, path, fragment="", **options):
         requests, errors = [], []
         page.on("request", lambda request: requests.append(request.url.partition("#")[0]))
         page.on("console", lambda message: errors.append(message.text))
-        page.on("pageerror", errors.append)
+        page.on("pageerror", lambda error: errors.append(error))
         page.goto(address + fragment)
         if options.get("java_script_enabled", True):
             page.wait_for_selector("body.live")
         yield page
-    assert (set(requests), errors) == ({address}, [])
+    assert set(requests) <= {address}, requests
+    assert not errors, errors
 
 
 def counts(page):

@@ -25,8 +25,8 @@ def identity(link_name):
     return found.name, parameters, found.qualifiers
 
 
-def declarations(root, headers, *defines):
-    """The places, as (path below root, line), of each function and variable."""
+def parse(root, headers, *defines):
+    """Compile one translation unit that includes these headers."""
     from clang import cindex
 
     if not cindex.Config.loaded:
@@ -42,7 +42,12 @@ def declarations(root, headers, *defines):
         *(f"-isystem{path}" for path in standard if " " not in path),
     ]
     source = "".join(f"#include <{path}>\n" for path in headers)
-    unit = cindex.Index.create().parse("all.cpp", flags, [("all.cpp", source)])
+    return cindex.Index.create().parse("all.cpp", flags, [("all.cpp", source)])
+
+
+def declarations(root, headers, *defines):
+    """The places, as (path below root, line), of each function and variable."""
+    unit = parse(root, headers, *defines)
     places = defaultdict(set)
     pending = list(unit.cursor.get_children())
     for cursor in pending:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from unittest import mock
 
 from dllaudit.cli.main import main
-from dllaudit.inputs.opened import OPENED
+from dllaudit.inputs.files.file import OPENED
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "sample_dlls"

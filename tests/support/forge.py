@@ -1,6 +1,6 @@
 """Writes small DLLs and libraries from the PE/COFF specification, with any names at all.
 
-tests/real/test_oracles.py holds what this writes against LLVM.
+tests/formats/test_oracles.py holds what this writes against LLVM.
 """
 
 import struct
@@ -64,16 +64,33 @@ def _import_table(section, imports, is_wide, delayed):
     return section.array("I", rows), 4 * len(rows)
 
 
-def _version_resource(section, version):
-    """Three levels of directories with one entry each: type, name and language."""
+def _version_resource(version):
     major, minor, build, patch = version
     key = "VS_VERSION_INFO\0".encode("utf-16-le")
     fixed = struct.pack("<II4H36x", 0xFEEF04BD, 0x10000, minor, major, patch, build)
-    info = struct.pack("<HHH", 92, len(fixed), 0) + key + bytes(2) + fixed
-    entries = ((16, 1 << 31 | 24), (1, 1 << 31 | 48), (1033, 72))
-    tree = b"".join(struct.pack("<14xHII", 1, *entry) for entry in entries)
-    tree += struct.pack("<II8x", section.add(info), len(info))
-    return section.add(tree), len(tree)
+    return struct.pack("<HHH", 92, len(fixed), 0) + key + bytes(2) + fixed
+
+
+def _resources(section, resources):
+    """Each is (type, id, contents). Below the types, a directory has one id or one language."""
+    types, below = struct.pack("<14xH", len(resources)), b""
+    for kind, number, contents in resources:
+        at = 16 + 8 * len(resources) + len(below)
+        types += struct.pack("<II", kind, 1 << 31 | at)
+        below += struct.pack("<14xHII14xHII", 1, number, 1 << 31 | at + 24, 1, 1033, at + 48)
+        below += struct.pack("<II8x", section.add(contents), len(contents))
+    return section.add(types + below), len(types + below)
+
+
+def manifest(*assemblies):
+    """The text of a manifest that asks for these (name, version)."""
+    needs = "".join(
+        "<dependency><dependentAssembly>"
+        f"<assemblyIdentity type='win32' name='{name}' version='{version}'/>"
+        "</dependentAssembly></dependency>"
+        for name, version in assemblies
+    )
+    return f"<assembly xmlns='urn:schemas-microsoft-com:asm.v1'>{needs}</assembly>"
 
 
 def dll(
@@ -85,6 +102,8 @@ def dll(
     sort=True,
     linker=(0, 0),
     version=None,
+    manifest=None,
+    load_flags=0,
 ):
     """An export is a name, or (names, target), in the order of the ordinals.
 
@@ -101,8 +120,13 @@ def dll(
     for index, table in ((1, imports), (13, delayed)):
         if table:
             directories[index] = _import_table(section, table, is_wide, index == 13)
-    if version:
-        directories[2] = _version_resource(section, version)
+    resources = [(16, 1, _version_resource(version))] if version else []
+    resources += [(24, 2, _raw(manifest))] if manifest else []
+    if resources:
+        directories[2] = _resources(section, resources)
+    if load_flags:
+        config = struct.pack("<I74xH" if is_wide else "<I50xH", 80 if is_wide else 56, load_flags)
+        directories[10] = section.add(config), len(config)
     tables = bytes(section.data) + bytes(-len(section.data) % 512)
     size = _TABLES + len(tables) + -len(tables) % 4096
     optional = struct.pack("<HBB20x", 0x20B if is_wide else 0x10B, *linker)

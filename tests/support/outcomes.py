@@ -1,6 +1,6 @@
 """What becomes of a generated build, worked out from its plan and never from its files.
 
-tests/real/test_generated_builds.py holds this against lld-link and Wine.
+tests/audit/commands/test_agreement_with_wine.py holds this against lld-link and Wine.
 """
 
 from dataclasses import dataclass, field

@@ -41,11 +41,13 @@ def tarred(members, compression="", link_type=tarfile.SYMTYPE):
 
 def packed(suffix, members):
     if suffix == ".conda":
+        members = dict(members)
+        index = members.pop("info/index.json", b"{}")
         return zipped(
             {
                 "metadata.json": b'{"conda_pkg_format_version": 2}',
                 "pkg-geo-1.0-0.tar.zst": zstd.compress(tarred(members)),
-                "info-geo-1.0-0.tar.zst": zstd.compress(tarred({"info/index.json": b"{}"})),
+                "info-geo-1.0-0.tar.zst": zstd.compress(tarred({"info/index.json": index})),
             }
         )
     if suffix.startswith(".tar"):

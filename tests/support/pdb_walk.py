@@ -3,10 +3,10 @@
 import io
 from functools import cache
 
+from dllaudit.formats.pdb.debug_directory import read_debug_link
 from dllaudit.formats.pdb.reader import open_pdb
-from dllaudit.formats.pe_debug import read_debug_link
-from dllaudit.formats.pe_image import read_image
-from dllaudit.inputs.load import load_build
+from dllaudit.formats.pe import read_image
+from dllaudit.inputs.builds.load import load_build
 from dllaudit.model.types import Array, Function, Named, Pointer, Record
 from dllaudit.settings import Settings
 from tests.support import pdbs

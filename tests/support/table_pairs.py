@@ -33,6 +33,11 @@ def unpack(name):
         Path(file).write_bytes(built(name, file))
 
 
+def chosen(text, side):
+    """The old or the new version of a text."""
+    return _CHOICE.sub(r"\1" if side == "old" else r"\2", text)
+
+
 def build(pair, machine="x64"):
     """In the working folder. Returns the paths of the DLLs."""
     common = [*runtime(machine), f"/machine:{machine}", "/opt:ref,icf", "/timestamp:0"]
@@ -40,18 +45,18 @@ def build(pair, machine="x64"):
         Path("order.txt").write_text("\n".join(pair["order"]))
         common += ["/order:@order.txt", "/ignore:4037"]
 
-    def dll(path, choice, source, macro, *libraries):
-        text = _CHOICE.sub(choice, f"{PLACEMENT}\n{pair['header']}\n{source}")
+    def dll(path, side, source, macro, *libraries):
+        text = chosen(f"{PLACEMENT}\n{pair['header']}\n{source}", side)
         flags = [*FLAGS, *pair.get("flags", ()), f"/DKIT={macro}"]
         Path(path).parent.mkdir(exist_ok=True)
         link(path, compile_text("a.cpp", text, *flags, machine=machine), *libraries, *common)
         return path
 
     return [
-        dll("old/kit.dll", r"\1", pair["source"], "API"),
-        dll("new/kit.dll", r"\2", pair["source"], "API"),
+        dll("old/kit.dll", "old", pair["source"], "API"),
+        dll("new/kit.dll", "new", pair["source"], "API"),
         *(
-            dll(f"{name}.dll", r"\1", source, "USE", "old/kit.lib")
+            dll(f"{name}.dll", "old", source, "USE", "old/kit.lib")
             for name, source in pair.get("uses", {}).items()
         ),
     ]

@@ -22,14 +22,21 @@ SIDES = ("old", "new")
 _DIFFERENCE = re.compile(r"\[\[(.*?)\|(.*?)\]\](?!\])", re.DOTALL)
 
 
+def version(text, side):
+    return _DIFFERENCE.sub(rf"\{SIDES.index(side) + 1}", text)
+
+
+def without_pdbs(files):
+    return {path: data for path, data in files.items() if not path.endswith(".pdb")}
+
+
 def build(name):
     """Returns each file's content by its path."""
     pair, files = PAIRS[name], {}
     machine = pair.get("machine", "x64")
-    for number, side in enumerate(SIDES, 1):
+    for side in SIDES:
         header, private, source = (
-            _DIFFERENCE.sub(rf"\{number}", pair.get(key, ""))
-            for key in ("header", "private", "source")
+            version(pair.get(key, ""), side) for key in ("header", "private", "source")
         )
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
             write("include/kit.h", header)
@@ -65,6 +72,15 @@ def put(files):
 
 def _named(finding):
     return " ".join(filter(None, (finding["rule"], finding["subject"], finding["member"])))
+
+
+def assert_answer_of_headers(name, done):
+    """`done` is a run of `diff` with JSON, on builds without PDBs."""
+    if "by_headers" not in PAIRS[name]:
+        assert_answer(name, done)
+        return
+    roots = (finding for finding in done.json["findings"] if not finding["root"])
+    assert "".join(f"{r['severity']} {_named(r)}" for r in roots) == PAIRS[name]["by_headers"]
 
 
 def assert_answer(name, done):

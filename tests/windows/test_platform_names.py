@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import forge
-from tests.support.cli import run_json, write
+from tests.support.cli import run, run_json, write
 
 PLATFORM_NAMES = {
     "x64": """
@@ -44,6 +44,26 @@ def missing(names, exports=("geo_area", "CloseWindow"), machine="x64"):
 @pytest.mark.parametrize("machine", PLATFORM_NAMES)
 def test_names_of_the_runtime_of_windows_and_of_python(here, machine):
     assert missing(PLATFORM_NAMES[machine].split(), machine=machine) == []
+
+
+# From sharedmutex.cpp, xcharconv_tables_double.cpp and xcharconv_tables_float.cpp of microsoft/STL.
+STATIC_STL_NAMES = """
+    _Smtx_lock_exclusive _Smtx_unlock_exclusive _Smtx_lock_shared _Smtx_unlock_shared
+    _Smtx_try_lock_exclusive _Smtx_try_lock_shared _Thrd_sleep_for _Cnd_timedwait_for
+    _Cnd_timedwait_for_unchecked ?_Special_X_table@?$_General_precision_tables_2@N@std@@2QB_KB
+    ?_Ordinary_X_table@?$_General_precision_tables_2@M@std@@2QBIB
+"""
+
+
+def test_names_that_the_stl_links_statically(here):
+    assert missing(STATIC_STL_NAMES.split()) == []
+    assert missing(["__Thrd_sleep_for@4", "__Smtx_lock_shared"], machine="x86") == []
+
+
+def test_capture_leaves_out_the_stl(here):
+    done = run("capture", write("use.obj", forge.obj([], ["geo_area", *STATIC_STL_NAMES.split()])))
+    assert "geo_area" in done.out
+    assert [word for word in ("_Smtx", "_Thrd", "_Cnd", "_General") if word in done.out] == []
 
 
 def test_names_that_only_look_like_them(here):

@@ -2,51 +2,81 @@
 
 from collections.abc import Iterator
 
-from dllaudit.audit.compare.exports import counterparts
-from dllaudit.audit.findings import Fault, Mitigation
+from dllaudit.audit.checks.loading.optional import unused_binaries
+from dllaudit.audit.compare.names import counterparts
+from dllaudit.audit.loader.graph import whole_graph
+from dllaudit.audit.loader.search_order import requirement_for
+from dllaudit.audit.problem import Circumstance, Problem
 from dllaudit.audit.rules import Rule
-from dllaudit.model.build import Build, lasting_name
-from dllaudit.model.machines import machines_agree
+from dllaudit.model.binary import machines_agree
+from dllaudit.model.build import Build, stable_dll_name
 from dllaudit.model.module import Module
 from dllaudit.model.needs import Location
 from dllaudit.names.linker_name import signature_of
 from dllaudit.names.signature import bases
+from dllaudit.prose import Message
 from dllaudit.settings import Settings
 from dllaudit.windows.dlls import is_assumed, is_system_dll
 
+_IS_REQUIRED = "The package requires {package}, which brings it, to judge by its name."
 
-def new_dependencies(build: Build, previous: Build, settings: Settings) -> Iterator[Fault]:
-    """One that is assumed or only delay-loaded is still news, and a warning."""
+
+def new_dependencies(build: Build, previous: Build, settings: Settings) -> Iterator[Problem]:
+    """Report the DLLs from outside that the build needs and the previous one did not."""
     known = _outside(previous, previous)
     for key, uses in sorted(_outside(build, previous).items()):
         if key not in known:
             dll = uses[0][1]
-            mitigation = Mitigation.ASSUMED if is_assumed(dll, settings.assume) else None
-            if all(delayed for _, _, delayed in uses):
-                mitigation = Mitigation.DELAYED
-            yield Fault(
+            package = requirement_for(dll, uses[0][0], build)
+            yield Problem(
                 Rule.NEW_DEPENDENCY,
-                "{dll} is new since {since}, and is needed by {importers}",
+                Message(
+                    "{dll} is new since {since}, and is needed by {importers}", since=previous.label
+                ),
                 dll,
                 importers=tuple(sorted({module.name for module, _, _ in uses})),
                 location=Location(uses[0][0].path),
-                facts={"since": previous.label},
-                mitigation=mitigation,
+                circumstance=_circumstance(uses, build, settings),
+                remedy=Message(_IS_REQUIRED, package=package) if package else "",
             )
 
 
+def _circumstance(
+    uses: list[tuple[Module, str, bool]], build: Build, settings: Settings
+) -> Circumstance | None:
+    """Find why users may do without a new dependency, or will have it."""
+    pressing = [(module, dll) for module, dll, delayed in uses if not delayed]
+    if not pressing:
+        return Circumstance.DELAYED
+    pressing = [
+        (module, dll)
+        for module, dll in pressing
+        if not is_assumed(dll, settings.assume) and not requirement_for(dll, module, build)
+    ]
+    if not pressing:
+        return Circumstance.ASSUMED
+    unused = unused_binaries(whole_graph(build, settings))
+    # A stray DLL may be loaded by its path after all, and then a new need of it is a break.
+    reasons = [
+        why if why is Circumstance.DEBUG_TWIN or module.name.lower().endswith(".pyd") else None
+        for module, _ in pressing
+        for why in [unused.get(module)]
+    ]
+    return reasons[0] if all(reasons) else None
+
+
 def _outside(build: Build, previous: Build) -> dict[str, list[tuple[Module, str, bool]]]:
-    """A DLL that used to ship counts even if Windows has one of its name."""
+    """Map the DLLs that a build lacks to their uses. One of Windows counts if it used to ship."""
     outside: dict[str, list[tuple[Module, str, bool]]] = {}
     for module in build.modules:
         for dll, delayed in dict.fromkeys((entry.dll, entry.delayed) for entry in module.imports):
             is_given = is_system_dll(dll) and not previous.named(dll)
             if not is_given and not any(copy.image for copy in build.named(dll)):
-                outside.setdefault(lasting_name(dll), []).append((module, dll, delayed))
+                outside.setdefault(stable_dll_name(dll), []).append((module, dll, delayed))
     return outside
 
 
-def disagreements(first: Build, other: Build, settings: Settings) -> Iterator[Fault]:
+def disagreements(first: Build, other: Build, settings: Settings) -> Iterator[Problem]:
     for one, two in counterparts(first, other):
         # Among DLLs, an import library does not stand in for one.
         if first.has_images and other.has_images:
@@ -54,47 +84,45 @@ def disagreements(first: Build, other: Build, settings: Settings) -> Iterator[Fa
         if one and two:
             yield from _differing(one, two)
         elif (alone := one or two) and alone.exports:
-            yield Fault(
+            yield Problem(
                 Rule.ARTIFACTS_DIFFER,
-                "{path} has no counterpart in {artifact}",
+                Message(
+                    "{path} has no counterpart in {artifact}",
+                    artifact=(other if one else first).label,
+                ),
                 alone.name,
-                path=alone.path,
-                location=Location(alone.path),
-                facts={"artifact": (other if one else first).label},
-                mitigation=Mitigation.ASSUMED if is_assumed(alone.name, settings.assume) else None,
-            )
+                circumstance=(
+                    Circumstance.ASSUMED if is_assumed(alone.name, settings.assume) else None
+                ),
+            ).in_file(alone.path)
 
 
-def _differing(one: Module, two: Module) -> Iterator[Fault]:
-    """Linker names differ by machine, so across machines only qualified names are compared."""
+def _differing(one: Module, two: Module) -> Iterator[Problem]:
+    """Compare two copies' exports and dependencies. Across machines, by qualified names only."""
     is_same_machine = machines_agree(one.machine, two.machine)
-    mitigation = None if is_same_machine else Mitigation.UNCERTAIN
+    circumstance = None if is_same_machine else Circumstance.UNCERTAIN
     exports = {module: _exports(module, is_same_machine) for module in (one, two)}
     for has, lacks in ((one, two), (two, one)):
         mine, theirs = exports[has], exports[lacks]
         if names := sorted(mine[key] for key in mine.keys() - theirs.keys()):
-            yield Fault(
+            yield Problem(
                 Rule.ARTIFACTS_DIFFER,
-                "{path} lacks {symbols:export} of {other}",
+                Message("{path} lacks {symbols:export} of {other}", other=has.path),
                 has.name,
                 symbols=tuple(names),
-                path=lacks.path,
-                location=Location(lacks.path),
                 aspect="exports",
-                facts={"other": has.path},
-                mitigation=mitigation,
-            )
+                circumstance=circumstance,
+            ).in_file(lacks.path)
         if lacks.image and (dlls := sorted(_dependencies(has) - _dependencies(lacks))):
-            yield Fault(
+            yield Problem(
                 Rule.ARTIFACTS_DIFFER,
-                "{path} needs {dlls}, and {other} does not",
+                Message(
+                    "{path} needs {dlls}, and {other} does not", dlls=tuple(dlls), other=lacks.path
+                ),
                 has.name,
-                path=has.path,
-                location=Location(has.path),
                 aspect="dependencies",
-                facts={"dlls": tuple(dlls), "other": lacks.path},
-                mitigation=mitigation,
-            )
+                circumstance=circumstance,
+            ).in_file(has.path)
 
 
 def _exports(module: Module, is_exact: bool) -> dict[object, str]:
@@ -104,4 +132,4 @@ def _exports(module: Module, is_exact: bool) -> dict[object, str]:
 
 def _dependencies(module: Module) -> set[str]:
     dlls = {entry.dll for entry in module.imports}
-    return {lasting_name(dll) for dll in dlls if not is_system_dll(dll)}
+    return {stable_dll_name(dll) for dll in dlls if not is_system_dll(dll)}

@@ -4,91 +4,100 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from dllaudit.audit.compare.exports import DllChanges
-from dllaudit.audit.findings import Fault
+from dllaudit.audit.compare.names import DllChanges
+from dllaudit.audit.problem import Problem
 from dllaudit.audit.rules import Rule
-from dllaudit.model.build import Build, lasting_name
-from dllaudit.model.machines import machines_agree
+from dllaudit.model.binary import machines_agree
+from dllaudit.model.build import Build, stable_dll_name
 from dllaudit.model.needs import Location
+from dllaudit.prose import Message
+from dllaudit.windows.flavours import flavour_of
 
 _LACKING_IMPORTS = (Rule.IMPORT_NOT_FOUND, Rule.SHADOWED_DLL, Rule.RUNTIME_TOO_OLD)
 
 
-def change_faults(dll: DllChanges, new: Build) -> Iterator[Fault]:
+def change_problems(dll: DllChanges, new: Build) -> Iterator[Problem]:
     before, after = dll.old, dll.new
     if before is None or after is None:
         return
     if not machines_agree(before.machine, after.machine):
-        yield Fault(
+        yield Problem(
             Rule.WRONG_MACHINE,
-            "{dll} was for {old}, and is for {new}",
+            Message("{dll} was for {old}, and is for {new}"),
             after.name,
             old=before.machine,
             new=after.machine,
-            path=after.path,
-            location=Location(after.path),
-        )
+        ).in_file(after.path)
     if before.image and not after.image and new.has_images:
-        yield Fault(
+        yield Problem(
             Rule.DLL_NOT_FOUND,
-            "{dll} is gone, and only its import library is left: {library}",
+            Message(
+                "{dll} is gone, and only its import library is left: {library}", library=after.path
+            ),
             after.name,
             location=Location(after.path),
-            facts={"library": after.path},
         )
     if before.libraries and after.libraries:
         kept = ((s, after.by_name[n]) for n, s in before.by_name.items() if n in after.by_name)
         if lost := [a.label for b, a in kept if not after.is_offered(a) and before.is_offered(b)]:
-            path = after.libraries[0].path
-            yield Fault(
+            yield Problem(
                 Rule.STALE_IMPORT_LIBRARY,
-                "{path} no longer offers {symbols:export}",
+                Message("{path} no longer offers {symbols:export}"),
                 after.name,
                 symbols=tuple(lost),
-                path=path,
-                location=Location(path),
                 aspect="incomplete",
-            )
+            ).in_file(after.libraries[0].path)
 
 
-class KnownFaults:
+class KnownProblems:
     """Those of the old build, by importer and symbol, so that none of them hides a new one."""
 
-    def __init__(self, faults: Iterable[Fault], renamed: Mapping[str, str]) -> None:
+    def __init__(self, problems: Iterable[Problem], old: Build, renamed: Mapping[str, str]) -> None:
         """`renamed` has the new names of binaries, where they differ."""
         self.renamed = renamed
+        # A binary that the old build has in one flavour only is compared with either.
+        self.in_both_flavours = {
+            name
+            for name, copies in old.by_stable_name.items()
+            if len(set(map(flavour_of, copies))) > 1
+        }
         self.counts = Counter(
-            (self._identity(fault, symbol), fault.mitigation is None)
-            for fault in faults
-            for symbol in fault.symbols or (None,)
+            (self._identity(problem, symbol), problem.circumstance is None)
+            for problem in problems
+            for symbol in problem.symbols or (None,)
         )
 
-    def split(self, faults: Iterable[Fault]) -> tuple[list[Fault], list[Fault]]:
+    def split(self, problems: Iterable[Problem]) -> tuple[list[Problem], list[Problem]]:
         """The new ones and the old ones. A fault with symbols may be in both."""
         fresh, old = [], []
-        for fault in faults:
-            known = {symbol: self._take(fault, symbol) for symbol in fault.symbols or (None,)}
+        for problem in problems:
+            known = {symbol: self._take(problem, symbol) for symbol in problem.symbols or (None,)}
             if not all(known.values()):
                 fresh.append(
-                    replace(fault, symbols=tuple(s for s in fault.symbols if not known[s]))
+                    replace(problem, symbols=tuple(s for s in problem.symbols if not known[s]))
                 )
             if any(known.values()):
-                old.append(replace(fault, symbols=tuple(s for s in fault.symbols if known[s])))
+                old.append(replace(problem, symbols=tuple(s for s in problem.symbols if known[s])))
         return fresh, old
 
-    def _take(self, fault: Fault, symbol: str | None) -> bool:
+    def _take(self, problem: Problem, symbol: str | None) -> bool:
         """Each old fault answers for one new one, as a DLL can have copies, and none graver."""
-        identity = self._identity(fault, symbol)
-        for was_grave in (False, True) if fault.mitigation else (True,):
+        identity = self._identity(problem, symbol)
+        for was_grave in (False, True) if problem.circumstance else (True,):
             if self.counts[identity, was_grave]:
                 self.counts[identity, was_grave] -= 1
                 return True
         return False
 
-    def _identity(self, fault: Fault, symbol: str | None) -> tuple[object, ...]:
-        files = (name or "" for name in (fault.dll, fault.importer))
-        names = [lasting_name(self.renamed.get(name, name)) for name in files]
+    def _identity(self, problem: Problem, symbol: str | None) -> tuple[object, ...]:
+        files = (name or "" for name in (problem.dll, problem.importer))
+        names: list[object] = [stable_dll_name(self.renamed.get(name, name)) for name in files]
+        flavours = [] if self.in_both_flavours.isdisjoint(names) else problem.copies
+        names += (copy.machine for copy in problem.copies)
+        names += (copy.flavour for copy in flavours)
         # A lacking import is the same fault, whichever rule gives the reason for it.
-        if symbol and fault.rule in _LACKING_IMPORTS:
+        if symbol and problem.rule in _LACKING_IMPORTS:
             return Rule.IMPORT_NOT_FOUND, *names, symbol
-        return fault.rule, *names, fault.subject, fault.aspect, symbol
+        if problem.is_of_layout:
+            return problem.key, problem.new, symbol, *names[2:]
+        return problem.rule, *names, problem.subject, problem.aspect, symbol

@@ -1,54 +1,64 @@
-"""`budget`: how near is each DLL to 65,535 exports, and what fills it?"""
+"""`budget`: how near is each DLL to 65,535 exports, what fills it, and what can go?"""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
-from dllaudit.audit.checks.bans_and_budgets import budget_faults
-from dllaudit.audit.checks.binaries import limit_faults, unreadable_faults
-from dllaudit.audit.checks.consumers import ConsumerCheck, unreadable_parts
-from dllaudit.audit.loader.graph import load_graph
-from dllaudit.audit.loader.resolver import Outcome
-from dllaudit.audit.policy.judge import Judge
-from dllaudit.audit.policy.sight import Sight
-from dllaudit.audit.results import Verdict
+from dllaudit.audit.checks.files import budget_problems, limit_problems, unreadable_problems
+from dllaudit.audit.commands.budget_plan import Step, plan, selected
+from dllaudit.audit.commands.budget_usage import Breakdown, break_down
+from dllaudit.audit.evidence.users import Users
+from dllaudit.audit.judge import Terms, judge
+from dllaudit.audit.loader.copies import Copies
+from dllaudit.audit.problem import Circumstance, Problem
+from dllaudit.audit.results import Evidence, Verdict
+from dllaudit.audit.rules import Check, Rule
+from dllaudit.model.binary import Symbol
 from dllaudit.model.build import Build
-from dllaudit.model.image import Symbol
 from dllaudit.model.module import Module
 from dllaudit.model.needs import Consumer
 from dllaudit.model.policy import Requirements
-from dllaudit.names.linker_name import signature_of
-from dllaudit.names.signature import (
-    Component,
-    Name,
-    Signature,
-    bases,
-    is_constructor_or_destructor,
-    is_copy_constructor,
-)
-from dllaudit.progress import Progress
+from dllaudit.names.selector import Selector, SelectorParser
+from dllaudit.prose import Message
 from dllaudit.settings import Settings
 
-# Libraries that projects commonly bundle, by their outermost namespace.
-_THIRD_PARTY = """
-    absl asio asmjit boost cereal Eigen flatbuffers fmt folly gflags glog gloo google grpc icu
-    Json nlohmann onnx pugi pybind11 rapidjson re2 snappy spdlog std tbb testing tinyxml2 YAML
-"""
-_THIRD_PARTY_SET = frozenset(_THIRD_PARTY.split())
-_ANY_LEAF = Component("")
+if TYPE_CHECKING:
+    from dllaudit.audit.headers.targets import Targets
+    from dllaudit.inputs.headers.header_set import HeaderSet
 
 
-@dataclass
+class Drop(NamedTuple):
+    """What `--drop` takes from one DLL."""
+
+    symbols: list[Symbol]
+    # What each user would lose.
+    breaks: dict[str, list[Symbol]]
+
+
+class Growth(NamedTuple):
+    """How a DLL's exports differ from those of the previous build, by namespace."""
+
+    previous_count: int
+    added: Counter[str]
+    removed: Counter[str]
+
+
+@dataclass(eq=False)
 class Usage:
-    """What fills one DLL. Only `namespaces` holds every export, each once."""
+    """What fills one DLL, and what can go."""
 
     module: Module
-    namespaces: Counter[str] = field(default_factory=Counter)
-    classes: Counter[str] = field(default_factory=Counter)
-    templates: Counter[str] = field(default_factory=Counter)
-    special_members: Counter[str] = field(default_factory=Counter)
-    third_party: Counter[str] = field(default_factory=Counter)
-    # By namespace. None where no consumer was given.
-    unused: Counter[str] | None = None
+    parts: Breakdown
+    plan: list[Step]
+    # By namespace. This and the rest are None where their input was not given.
+    unused: dict[str, list[Symbol]] | None
+    drop: Drop | None
+    growth: Growth | None
+
+    @property
+    def grown_by(self) -> int:
+        return len(self.module.exports) - self.growth.previous_count if self.growth else 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,97 +69,138 @@ class Budgets(Verdict):
     # The fullest first.
     dlls: list[Usage]
     is_prediction: bool
+    dropped: list[str]
+    # False for one DLL with no consumer, where nobody can be seen to break.
+    knows_users: bool
 
 
 def budget(
-    build: Build, requirements: Requirements, settings: Settings, is_prediction: bool = False
+    build: Build,
+    requirements: Requirements,
+    settings: Settings,
+    *,
+    is_prediction: bool = False,
+    drop: Sequence[str] = (),
+    previous: Build | None = None,
+    headers: "HeaderSet | None" = None,
 ) -> Budgets:
+    selectors = list(map(SelectorParser(requirements.types).parse, drop))
     consumers = requirements.consumers
-    used = _used(ConsumerCheck(build, settings), consumers) if consumers else None
-    modules = sorted(build.modules, key=lambda module: -len(module.exports))
-    faults = [
-        *(fault for module in modules for fault in limit_faults(module)),
-        *(fault for policy in requirements.policies for fault in budget_faults(build, policy)),
-        *(fault for consumer in consumers for fault in unreadable_parts(consumer)),
-        *unreadable_faults(build),
-    ]
-    judge = Judge(requirements.policies, settings, sight=Sight.LIMITS)
-    return Budgets(
-        findings=judge.findings(faults) + judge.waiver_findings(),
+    if is_prediction and consumers:
+        consumers = _directed_at(build, consumers, settings)
+    users = Users(build, consumers, settings)
+    targets = _targets(headers, build) if headers else None
+    earlier = _earlier_selves(build, previous) if previous else {}
+    dlls = []
+    for module in sorted(build.modules, key=lambda module: -len(module.exports)):
+        parts = break_down(module.exports, module.name, settings.progress)
+        dropped = selected(module, selectors)
+        usage = Usage(
+            module,
+            parts,
+            plan(module, parts, users, targets),
+            unused=_unused(parts, users.of(module)) if consumers else None,
+            drop=Drop(dropped, users.of_any(module, dropped)) if selectors else None,
+            growth=_growth(module, earlier.get(module)) if previous else None,
+        )
+        dlls.append(usage)
+
+    evidence, copies = Evidence(), Copies(build)
+    problems = [*_limit_problems(build, dlls, requirements), *unreadable_problems(build)]
+    problems += unreadable_problems(previous) if previous else ()
+    if consumers:
+        from dllaudit.audit.evidence.consumer import unreadable_parts
+
+        problems += (problem for consumer in consumers for problem in unreadable_parts(consumer))
+    evidence.record(Check.BUDGETS, problems, copies)
+    if selectors:
+        evidence.record(Check.DROPS, _drop_problems(dlls, selectors), copies)
+    if selectors and not consumers:
+        gap = "Whom it breaks outside the build: give consumers with `-c` or `-m`"
+        evidence.note([gap], needs_input=True)
+    return Budgets.of(
+        judge([evidence], Terms(requirements.policies, settings.today)).verdict,
         build=build,
-        dlls=[_usage(module, used, settings.progress) for module in modules],
+        dlls=dlls,
         is_prediction=is_prediction,
+        dropped=list(drop),
+        knows_users=users.are_known,
     )
 
 
-def _used(checker: ConsumerCheck, consumers: list[Consumer]) -> set[Symbol]:
-    """By the consumers, or by the build's own binaries."""
-    results = (result for c in consumers for result in checker.trial(c).direct.results)
-    used = {symbol for result in results for symbol in result.matches}
-    resolver = checker.matcher.resolver
-    for edge in load_graph(resolver, checker.build.modules).edges:
-        if edge.provider and edge.outcome is Outcome.FOUND:
-            used.update(filter(None, map(edge.provider.export_for, edge.imports)))
-    for module in checker.build.modules:
-        for forwarder in (symbol for symbol in module.exports if symbol.forwarder):
-            used.update(resolver.follow(module, forwarder).targets)
-    return used
+def _directed_at(build: Build, consumers: list[Consumer], settings: Settings) -> list[Consumer]:
+    from dllaudit.audit.evidence.unlinked import dll_names, redirected
+
+    own = dll_names(build, consumers, settings).own
+    return [redirected(consumer, own, build.modules[0].name) for consumer in consumers]
 
 
-def _usage(module: Module, used: set[Symbol] | None, progress: Progress) -> Usage:
-    usage = Usage(module, unused=None if used is None else Counter())
-    # A class's members differ only in their last name, and so are sorted together.
-    alike: dict[tuple[Name, Component, bool, str, bool], int] = defaultdict(int)
-    activity, total = f"Sorting the exports of {module.name}", len(module.exports)
-    for position, symbol in enumerate(module.exports):
-        progress(activity, position, total)
-        signature = signature_of(symbol.label)
-        scope, leaf = signature.name[:-1], signature.name[-1]
-        is_member = bool(signature.access or (scope and leaf.base[0] == "`"))
-        heading = "(C names)" if signature.language == "c" else ""
-        heading = "(by ordinal only)" if symbol.name is None else heading
-        is_unused = used is not None and symbol not in used
-        alike[scope, leaf if leaf.arguments else _ANY_LEAF, is_member, heading, is_unused] += 1
-        if kind := _special_member(signature):
-            usage.special_members[kind] += 1
-    for (scope, leaf, is_member, heading, is_unused), count in alike.items():
-        path = bases((*scope, leaf))
-        namespace = heading or _namespace(path[:-1], is_member)
-        usage.namespaces[namespace] += count
-        if is_unused and usage.unused is not None:
-            usage.unused[namespace] += count
-        if is_member:
-            usage.classes["::".join(path[:-1])] += count
-        depth = next((at for at, c in enumerate((*scope, leaf), 1) if c.arguments[:1] == "<"), 0)
-        if depth:
-            usage.templates["::".join(path[:depth])] += count
-        if scope and path[0].partition("_")[0] in _THIRD_PARTY_SET:
-            library = path[: 2 if path[0] == "google" and len(scope) > 1 else 1]
-            usage.third_party["::".join(library)] += count
-    # A library is no third party to its own DLL.
-    for name, count in list(usage.third_party.items()):
-        if (
-            name.rpartition("::")[2].lower() in module.name.lower()
-            or count > len(module.exports) / 2
-        ):
-            del usage.third_party[name]
-    return usage
+def _targets(headers: "HeaderSet", build: Build) -> "Targets":
+    from dllaudit.audit.declared.shared import declarations_of
+    from dllaudit.audit.headers.targets import Targets
+
+    return Targets(declarations_of(headers, build))
 
 
-def _namespace(scope: tuple[str, ...], is_member: bool) -> str:
-    """Its two outermost namespaces. A linker name does not tell an outer class from one."""
-    return "::".join((scope[:-1] if is_member else scope)[:2]) or "(global namespace)"
+def _earlier_selves(build: Build, previous: Build) -> dict[Module, Module]:
+    from dllaudit.audit.compare.names import counterparts
+
+    if len(build.modules) == len(previous.modules) == 1:
+        return {build.modules[0]: previous.modules[0]}
+    return {new: old for old, new in counterparts(previous, build) if old and new}
 
 
-def _special_member(signature: Signature) -> str | None:
-    """Exporting a class exports these, although nobody may have written them."""
-    leaf = signature.name[-1].base
-    if leaf == "operator=":
-        return "assignment operators"
-    if not is_constructor_or_destructor(signature.name):
-        return None
-    if leaf[0] == "~":
-        return "destructors"
-    if not signature.parameters:
-        return "default constructors"
-    return "copy and move constructors" if is_copy_constructor(signature) else None
+def _growth(module: Module, old: Module | None) -> Growth:
+    def only_in(one: list[Symbol], other: list[Symbol]) -> Counter[str]:
+        labels = {symbol.label for symbol in other}
+        return break_down([s for s in one if s.label not in labels], module.name).namespaces
+
+    before = old.exports if old else []
+    return Growth(len(before), only_in(module.exports, before), only_in(before, module.exports))
+
+
+def _unused(parts: Breakdown, used: dict[Symbol, set[str]]) -> dict[str, list[Symbol]]:
+    idle = {name: [s for s in own if s not in used] for name, own in parts.by_namespace.items()}
+    return {name: symbols for name, symbols in idle.items() if symbols}
+
+
+def _limit_problems(build: Build, dlls: list[Usage], requirements: Requirements) -> list[Problem]:
+    """Hold each DLL against the limit and its budgets, as it would be after `--drop`."""
+    modules, smaller = [], set()
+    for usage in dlls:
+        module = usage.module
+        if usage.drop and (gone := set(usage.drop.symbols)):
+            module = module.with_exports(s for s in module.exports if s not in gone)
+            smaller.add(module.path)
+        modules.append(module)
+    problems = [problem for module in modules for problem in limit_problems(module)]
+    for policy in requirements.policies:
+        problems += budget_problems(replace(build, modules=modules), policy)
+    return [
+        replace(problem, summary=Message("after the drop, {rest}", rest=problem.summary))
+        if problem.path in smaller
+        else problem
+        for problem in problems
+    ]
+
+
+def _drop_problems(dlls: list[Usage], selectors: list[Selector]) -> Iterator[Problem]:
+    for usage in dlls:
+        module = usage.module
+        for user, symbols in usage.drop.breaks.items() if usage.drop else ():
+            yield Problem(
+                Rule.EXPORT_IN_USE,
+                Message("{importer} uses {symbols:export} that {dll} would drop"),
+                module.name,
+                importers=(user,),
+                symbols=tuple(sorted(module.name_of(each) or each.label for each in symbols)),
+            ).in_file(module.path)
+    for selector in selectors:
+        if not any(selected(usage.module, [selector]) for usage in dlls):
+            yield Problem(
+                Rule.NOTHING_CHECKED,
+                Message("`{subject}` matches no export, so nothing is dropped for it"),
+                subject=selector.text,
+                remedy="Correct the selector. `dllaudit find` shows what is near it.",
+                circumstance=Circumstance.UNCERTAIN,
+            )

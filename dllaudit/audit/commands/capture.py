@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from dllaudit.audit.checks.cut_logs import cut_off_faults, other_error_notes
+from dllaudit.audit.checks.linking.log import cut_off_problems, other_error_notes
+from dllaudit.audit.checks.linux import without_linux_names
+from dllaudit.audit.match.foreign_names import ForeignNames
 from dllaudit.audit.match.matcher import Matcher
-from dllaudit.audit.match.platform_names import ForeignNames
+from dllaudit.audit.rules import Status
 from dllaudit.errors import InputError
 from dllaudit.model.build import Build
 from dllaudit.model.needs import Consumer, Need
@@ -33,11 +35,15 @@ def capture(consumers: list[Consumer], provider: Build | None, settings: Setting
     own = {dll for consumer in consumers for dll in consumer.own_dlls}
     found = Capture()
     for consumer in consumers:
-        for fault in cut_off_faults(consumer.cut_off, consumer.path):
-            found.gaps.append(f"Incomplete [{fault.rule}]: {fault.message}. {fault.advice}")
+        for problem in cut_off_problems(consumer.cut_off, consumer.path):
+            found.gaps.append(f"Incomplete [{problem.rule}]: {problem.message}. {problem.advice}")
         found.gaps += (f"{note}." for note in other_error_notes(consumer))
-        for need in consumer.needs:
-            if need.dll is None:
+        needs, not_checked = without_linux_names(consumer, [matcher])
+        found.gaps += (f"Not checked: {note}." for note in not_checked)
+        for need in needs:
+            if need.selector.linux:
+                _add_linux_need(found, need, matcher)
+            elif need.dll is None:
                 origin = foreign.origin(need) if consumer.is_unlinked else None
                 if origin is None:
                     found.needs += _resolved(need, matcher)
@@ -54,14 +60,27 @@ def capture(consumers: list[Consumer], provider: Build | None, settings: Setting
             else:
                 found.needs.append(need)
     if not found.needs:
-        others = f" (it imports {', '.join(sorted(found.left_out))})" * bool(found.left_out)
+        others = f" (it imports {', '.join(sorted(found.left_out))})" if found.left_out else ""
         source = "the provider" if provider else "anything but Windows and the runtime"
         raise InputError(f"nothing to capture: the consumer needs nothing from {source}{others}")
     return found
 
 
+def _add_linux_need(found: Capture, need: Need, matcher: Matcher) -> None:
+    """Keep its signature, which fits any build. Only a provider can settle whose it is."""
+    result = matcher.match(need)
+    if result.assumed and result.dll:
+        found.assumed.add(result.dll)
+    elif not matcher.build.modules:
+        found.needs.append(need)
+    elif result.status is Status.UNCHECKED and result.dll in need.linux_libraries:
+        found.left_out.add(result.dll)
+    else:
+        found.needs.append(need._replace(linux_libraries=()))
+
+
 def _resolved(need: Need, matcher: Matcher) -> list[Need]:
-    """With the DLL and the linker name that the provider gives it, if it has it."""
+    """Give a need the DLL and the linker name under which the provider exports it, if it does."""
     matches = matcher.exports_for(need)
     if not matches or need.selector.linker_name is not None:
         return [need._replace(dll=matches[0].dll if matches else None)]

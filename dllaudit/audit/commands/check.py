@@ -1,97 +1,77 @@
 """`check`: does this build export what its consumers need, and will they load?"""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dllaudit.audit.checks.bans_and_budgets import ban_faults, budget_faults
-from dllaudit.audit.checks.binaries import build_faults
-from dllaudit.audit.checks.consumers import ConsumerCheck, Trial, names_of, unseen_notes
-from dllaudit.audit.checks.loading import absence_notes, load_faults
-from dllaudit.audit.checks.python import wheel_faults
-from dllaudit.audit.findings import Fault, Mitigation
-from dllaudit.audit.loader.graph import whole_graph
-from dllaudit.audit.policy.judge import Judge
-from dllaudit.audit.prose import count_of, listing
-from dllaudit.audit.results import Audit, Evidence, Result
-from dllaudit.audit.rules import Rule
+from dllaudit.audit.evidence.build import of_build, of_policy
+from dllaudit.audit.evidence.consumer import ConsumerCheck, explained, of_headers, unseen_notes
+from dllaudit.audit.judge import Terms, judge
+from dllaudit.audit.layouts import names_of
+from dllaudit.audit.problem import Problem, Result
+from dllaudit.audit.results import Audit, Evidence, together
+from dllaudit.audit.rules import Check, Rule
 from dllaudit.model.build import Build
-from dllaudit.model.policy import Party, Requirements
+from dllaudit.model.needs import HEADERS
+from dllaudit.model.policy import Requirements
+from dllaudit.prose import Message, count_of, listing
 from dllaudit.settings import Settings
 
 if TYPE_CHECKING:
-    from dllaudit.inputs.headers import HeaderSet
+    from dllaudit.inputs.headers.header_set import HeaderSet
 
 
 def check(
-    build: Build, requirements: Requirements, settings: Settings, headers: "HeaderSet | None" = None
+    build: Build,
+    requirements: Requirements,
+    settings: Settings,
+    headers: "HeaderSet | None" = None,
+    explains: bool = True,
 ) -> Audit:
-    checker = ConsumerCheck(build, settings, headers=headers)
-    evidence = Evidence()
-    trials = []
+    """Without `explains`, the headers are at most a consumer, and give no result its cause."""
+    parties, own = gather(ConsumerCheck(build, settings, headers=headers), requirements)
+    evidence = together(*parties, of_headers(build, headers, requirements, settings) or Evidence())
+    evidence.add(own)
+    has_headers = Check.DECLARATIONS in evidence.checks
+    if not (has_headers and build.modules):
+        evidence.problems += _emptiness_problems(build, requirements)
+    evidence.note(unseen_notes(build, evidence.results))
+    evidence.depths = evidence.depths or names_of(build.modules)
+    evidence = explained(evidence, build, headers if explains else None, requirements)
+    verdict = judge([evidence], Terms(requirements.policies, settings.today)).verdict
+    scope = _scope(build, requirements, verdict.results, has_headers)
+    is_owner = has_headers or any(policy.limits_exports for policy in requirements.policies)
+    is_for_consumers = bool(requirements.consumers) and not is_owner
+    return Audit.of(
+        verdict, command="check", build=build, scope=scope, is_for_consumers=is_for_consumers
+    )
+
+
+def gather(checker: ConsumerCheck, requirements: Requirements) -> tuple[list[Evidence], Evidence]:
+    """Gather the evidence of each party, and that of the build."""
+    parties, audits = [], []
     for party in requirements.parties:
-        found, trial = examine(checker, party)
-        evidence.add(found)
-        trials += [trial] if trial else []
-    evidence.faults += emptiness_faults(build, requirements)
-    evidence.add(_of_the_build(build, settings, trials))
-    evidence.unseen += unseen_notes(build, evidence.results)
-    evidence.looks = evidence.looks or names_of(build.modules)
-    evidence = explained(evidence, build, headers, requirements)
-    verdict = Judge(requirements.policies, settings).final_verdict(evidence)
-    scope = _scope(build, requirements, verdict.results)
-    return Audit.of(verdict, command="check", build=build, scope=scope)
+        evidence = Evidence()
+        if party.consumer:
+            audits.append(checker.of_consumer(party))
+            evidence.add(audits[-1].evidence)
+        if party.policy:
+            evidence.add(of_policy(checker.build, party.policy, requirements, checker.settings))
+        parties.append(evidence)
+    return parties, of_build(checker.build, checker.settings, audits)
 
 
-def examine(checker: ConsumerCheck, party: Party) -> tuple[Evidence, Trial | None]:
-    """All that one party asks of a build, which may be part of a larger one."""
-    trial = checker.trial(party.consumer) if party.consumer else None
-    evidence = Evidence()
-    if trial:
-        evidence = trial.evidence(not (party.policy and party.policy.limits_exports))
-        evidence.gaps += absence_notes(trial.graph)
-    if party.policy:
-        evidence.faults += ban_faults(checker.build, party.policy)
-        evidence.faults += budget_faults(checker.build, party.policy)
-    return evidence, trial
-
-
-def explained(
-    evidence: Evidence, build: Build, headers: "HeaderSet | None", requirements: Requirements
-) -> Evidence:
-    """With what the headers add, if there are any."""
-    if headers is None:
-        return evidence
-    from dllaudit.audit.headers.causes import with_headers
-
-    return with_headers(evidence, build, headers, requirements)
-
-
-def emptiness_faults(build: Build, requirements: Requirements) -> Iterator[Fault]:
+def _emptiness_problems(build: Build, requirements: Requirements) -> Iterator[Problem]:
     policies = requirements.policies
     if policies and not requirements.parties and not any(p.stands_alone for p in policies):
         wording = "the manifests require nothing, forbid nothing and set no budget"
-        yield Fault(Rule.NOTHING_CHECKED, wording, aspect="manifests")
+        yield Problem(Rule.NOTHING_CHECKED, Message(wording), aspect="manifests")
     elif not requirements.parties and not build.modules:
-        yield Fault(Rule.NOTHING_CHECKED, "no DLL or import library could be read")
+        yield Problem(Rule.NOTHING_CHECKED, "no DLL or import library could be read")
 
 
-def _of_the_build(build: Build, settings: Settings, trials: list[Trial]) -> Evidence:
-    """With no consumer to say which DLLs matter, all do."""
-    graph = whole_graph(build, settings)
-    for trial in trials:
-        graph = trial.without_known_failures(graph)
-    evidence = Evidence(faults=list(build_faults(build, settings)))
-    faults = [*load_faults(graph), *wheel_faults(graph, graph.surroundings)]
-    if trials:
-        evidence.faults += (replace(f, mitigation=Mitigation.UNNEEDED) for f in faults)
-    else:
-        evidence.faults += faults
-        evidence.gaps += absence_notes(graph)
-    return evidence
-
-
-def _scope(build: Build, requirements: Requirements, results: list[Result]) -> str:
+def _scope(
+    build: Build, requirements: Requirements, results: list[Result], has_headers: bool
+) -> str:
     images = len(build.loadable.modules)
     libraries = len({library.path for module in build.modules for library in module.libraries})
     files = [count_of(images, "binary", "binaries")] if images else []
@@ -100,11 +80,12 @@ def _scope(build: Build, requirements: Requirements, results: list[Result]) -> s
     policies = requirements.policies
     names = [policy.name for policy in policies if policy.owner or policy.limits_exports]
     names += [consumer.name for consumer in requirements.consumers if not consumer.is_manifest]
+    names += [HEADERS] if has_headers else []
     if not names:
-        return f"{against}, with no manifest or consumer to hold them against"
+        return f"{against} alone, as no manifest or consumer was given"
     counts = {
         "symbol": sum(not result.assumed for result in results),
-        "ban": sum(len(policy.forbidden) for policy in policies),
+        "forbidden pattern": sum(len(policy.forbidden) for policy in policies),
         "budget": sum(len(policy.budgets) for policy in policies),
     }
     asked = listing([count_of(number, noun) for noun, number in counts.items() if number])

@@ -1,39 +1,36 @@
 """`diff`: what changed between two builds, and whom does it break?"""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from dllaudit.audit.checks.bans_and_budgets import ban_faults, budget_faults
-from dllaudit.audit.checks.binaries import table_faults, unreadable_faults
-from dllaudit.audit.checks.consumers import ConsumerCheck, Trial, names_of, unseen_notes
-from dllaudit.audit.checks.departures import Departures, ordinals_in_use
-from dllaudit.audit.checks.loading import absence_faults, absence_notes, load_faults
-from dllaudit.audit.checks.python import wheel_faults
-from dllaudit.audit.checks.regressions import KnownFaults, change_faults
-from dllaudit.audit.commands.check import explained
-from dllaudit.audit.compare.exports import Change, DllChanges, compare_builds
-from dllaudit.audit.compare.pairing import Pairings
-from dllaudit.audit.findings import Fault, Mitigation
-from dllaudit.audit.loader.graph import whole_graph
-from dllaudit.audit.loader.resolver import Resolver
-from dllaudit.audit.policy.gate import LeftOut, Terms, compatibility, joined
-from dllaudit.audit.policy.judge import Judge
-from dllaudit.audit.policy.scope import Scope
-from dllaudit.audit.policy.sight import Sight
-from dllaudit.audit.results import Evidence, Result, Verdict
-from dllaudit.audit.rules import BROKEN
+from dllaudit.audit.checks.files import unreadable_problems
+from dllaudit.audit.checks.loading.imports import absence_problems
+from dllaudit.audit.checks.regressions import KnownProblems, change_problems
+from dllaudit.audit.compare.names import DllChanges, counterparts
+from dllaudit.audit.evidence.build import of_build, of_policy
+from dllaudit.audit.evidence.change import Comparison, LeftOut, explained_changes, of_change
+from dllaudit.audit.evidence.consumer import ConsumerCheck, explained, of_headers, unseen_notes
+from dllaudit.audit.judge import Compatibility, Terms, judge
+from dllaudit.audit.loader.copies import Copies
+from dllaudit.audit.problem import Circumstance, Problem
+from dllaudit.audit.public import Scope
+from dllaudit.audit.results import Evidence, Verdict, placed
+from dllaudit.audit.rules import BROKEN, Check, Status
+from dllaudit.audit.rules.findings import Rule
+from dllaudit.model.binary import Symbol
 from dllaudit.model.build import Build
-from dllaudit.model.image import Symbol
-from dllaudit.model.needs import Consumer, Severity
-from dllaudit.model.policy import Bump, Requirements
+from dllaudit.model.needs import Severity
+from dllaudit.model.policy import Bump, Party, Requirements
+from dllaudit.model.surroundings import Surroundings
 from dllaudit.settings import Settings
 
 if TYPE_CHECKING:
-    from dllaudit.inputs.headers import HeaderSet
+    from dllaudit.inputs.headers.header_set import HeaderSet
+
+
+# They say that something could not be checked, which is no better for having been so before.
+_NEVER_OLD = (Rule.UNREADABLE_FILE, Rule.NOTHING_CHECKED, Rule.LOG_CUT_OFF)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +45,7 @@ class Diff(Verdict):
     bump: Bump
     allow: Bump | None
     # That of each lost name without a waiver.
-    gravity: Severity | None
+    break_severity: Severity | None
     # Of the findings that are public changes.
     broken_keys: set[str]
     # Without any, every public name that went is a break.
@@ -56,14 +53,20 @@ class Diff(Verdict):
     # The old build's exports that the consumers use.
     used: set[Symbol]
 
-    @cached_property
-    def causes(self) -> list[list[Change]]:
-        """The changes that share a cause, the largest group first."""
-        groups = defaultdict(list)
-        for dll in self.dlls:
-            for change in dll.changed + dll.moved:
-                groups[change.summary].append(change)
-        return sorted(groups.values(), key=lambda group: (-len(group), group[0].summary))
+    @classmethod
+    def of_changes(
+        cls, verdict: Verdict, seen: Comparison, judged: Compatibility, **more: Any
+    ) -> "Diff":
+        return cls.of(
+            verdict,
+            dlls=seen.dlls,
+            left_out=seen.left_out,
+            bump=judged.bump,
+            allow=judged.allow,
+            break_severity=judged.break_severity,
+            broken_keys={problem.key for problem in seen.changes.breaks},
+            **more,
+        )
 
     @cached_property
     def arrived(self) -> set[Symbol]:
@@ -77,15 +80,6 @@ class Diff(Verdict):
         severities = [each.severity for each in self.results] + [each.severity for each in others]
         return severities.count("error")
 
-    def only(self, is_kept: Callable[[Symbol], bool]) -> "Diff":
-        """To be shown apart from the other changes."""
-        return replace(self, dlls=[dll.only(is_kept) for dll in self.dlls])
-
-    @cached_property
-    def waivers(self) -> dict[Symbol, str]:
-        """The reason for each lost name that has one."""
-        return {loss.symbol: loss.waiver for loss in self.losses if loss.waiver}
-
 
 def diff(
     old: Build,
@@ -94,123 +88,94 @@ def diff(
     settings: Settings,
     headers: "HeaderSet | None" = None,
     allow: Bump | None = None,
-    public_headers: "HeaderSet | None" = None,
 ) -> Diff:
     consumers = requirements.consumers
-    judge = Judge(requirements.policies, settings, sight=Sight.NEEDS | Sight.CHANGES)
-    in_use = ordinals_in_use(Resolver(old, settings), consumers)
-    pairings = Pairings(new)
-    seen = Departures(old, [new])
-    seen.add_names(compare_builds(old, new, in_use, pairings, settings.progress), new)
-    seen.add_forwarders(seen.dlls, new, settings)
-    comparison = _Comparison(old, new, seen.dlls, pairings, settings, headers)
+    before, after = ConsumerCheck(old, settings), ConsumerCheck(new, settings, old, headers)
+    scope = Scope(requirements, old, [new])
+    seen = of_change(old, [after], consumers, scope)
+    pairs = [(then, now) for then, now in counterparts(old, new) if then and now]
+    renamed = {then.name: now.name for then, now in pairs}
+    used = {s for each in consumers for n in each.needs for s in before.matcher.exports_for(n)}
+
     evidence = Evidence()
-    for _, consumer, policy in requirements.parties:
-        if consumer:
-            evidence.add(comparison.of_consumer(consumer, not (policy and policy.limits_exports)))
-        if policy:
-            evidence.faults += [*ban_faults(new, policy), *budget_faults(new, policy)]
-    evidence.faults += comparison.of_builds(has_consumers=bool(consumers))
-    evidence.unseen += unseen_notes(new, evidence.results)
-    evidence.looks += names_of([dll.module for dll in seen.dlls if dll.old and dll.new])
-    if layouts := comparison.after.layouts:
-        evidence.add(seen.add_layouts(layouts))
-    own = judge.verdict(explained(evidence, new, headers, requirements))
-    scope = Scope(requirements.policies, public_headers or headers)
-    kept = compatibility(seen, scope, judge, Terms(allow, None if consumers else "error"))
-    verdict = joined(own, kept.verdict)
-    return Diff.of(
-        replace(verdict, findings=verdict.findings + judge.waiver_findings()),
-        old=old,
-        new=new,
-        consumers=[consumer.name for consumer in consumers],
-        used=comparison.used,
-        **kept.shown,
+    for party in requirements.parties:
+        if party.consumer:
+            evidence.add(_of_consumer(party, before, after, renamed))
+        if party.policy:
+            evidence.add(of_policy(new, party.policy, requirements, settings))
+    evidence.add(of_headers(new, headers, requirements, settings, old) or Evidence())
+    evidence.add(_of_build(old, new, settings, renamed, bool(consumers)))
+    # The other DLLs' regressions count as far as they are public.
+    needed = {symbol.dll for symbol in used}
+    hits = (DllChanges(then, now) for then, now in pairs if then.name in needed)
+    problems = (problem for dll in hits for problem in change_problems(dll, new))
+    evidence.record(Check.CHANGES, problems, after.matcher.copies)
+    evidence.note(unseen_notes(new, evidence.results))
+
+    terms = Terms(requirements.policies, settings.today, allow, consumers_decide=bool(consumers))
+    changes = explained_changes(seen.changes, [new], headers, requirements)
+    judged = judge([explained(evidence, new, headers, requirements)], terms, changes)
+    assert judged.compatibility is not None
+    names = [consumer.name for consumer in consumers]
+    return Diff.of_changes(
+        judged.verdict, seen, judged.compatibility, old=old, new=new, consumers=names, used=used
     )
 
 
-class _Comparison:
-    """What is broken in the new build, and whether it was so in the old."""
-
-    def __init__(
-        self,
-        old: Build,
-        new: Build,
-        dlls: list[DllChanges],
-        pairings: Pairings,
-        settings: Settings,
-        headers: "HeaderSet | None",
-    ) -> None:
-        self.old, self.new, self.dlls, self.settings = old, new, dlls, settings
-        self.before = ConsumerCheck(old, settings)
-        self.after = ConsumerCheck(new, settings, old, pairings, headers)
-        self.renamed = {dll.old.name: dll.new.name for dll in dlls if dll.old and dll.new}
-        self.used: set[Symbol] = set()
-
-    def of_consumer(self, consumer: Consumer, is_checked_alone: bool) -> Evidence:
-        trial = self.after.trial(consumer)
-        evidence = trial.own_evidence(is_checked_alone)
-        evidence.results = [self._with_history(result) for result in evidence.results]
-        evidence.faults = self._with_old_layouts(evidence.faults, consumer)
-        evidence.faults += self._indirect_faults(trial)
-        evidence.gaps += absence_notes(trial.graph)
+def _of_consumer(
+    party: Party, before: ConsumerCheck, after: ConsumerCheck, renamed: dict[str, str]
+) -> Evidence:
+    """Gather a consumer's evidence, and mark what the old build failed in too."""
+    audit = after.of_consumer(party)
+    evidence, absent = audit.evidence, list(absence_problems(audit.graph))
+    if not (evidence.problems or absent or any(r.status in BROKEN for r in evidence.results)):
         return evidence
+    earlier = before.of_consumer(party, is_whole=True).evidence
+    lacked = {
+        result.need
+        for result in earlier.results
+        if result.status is not Status.OK and before.build.named(result.need.dll)
+        if not before.matcher.exports_for(result.need)
+    }
+    evidence.results = [
+        replace(r, circumstance=Circumstance.OLD) if r.status in BROKEN and r.need in lacked else r
+        for r in evidence.results
+    ]
+    had = (problem for problem in earlier.problems if problem.rule not in _NEVER_OLD)
+    known = KnownProblems(had, before.build, renamed)
+    fresh, old = known.split(evidence.problems)
+    evidence.problems = fresh + [replace(each, circumstance=Circumstance.OLD) for each in old]
+    copies = Copies(after.build, audit.consumer.binaries)
+    newly_absent = known.split(placed(absent, Check.IMPORTS, copies))[0]
+    evidence.problems += newly_absent
+    reported = {problem.dll for problem in newly_absent}
+    evidence.not_checked = [
+        note for note in evidence.not_checked if not (note.names and reported >= set(note.names))
+    ]
+    return evidence
 
-    def _with_history(self, result: Result) -> Result:
-        had = self.before.matcher.exports_for(result.need)
-        self.used.update(had)
-        is_old = result.status in BROKEN and not had and self.old.named(result.need.dll)
-        # The old import library may have served it with an object of its own.
-        if is_old and self.before.matcher.match(result.need).status != "ok":
-            summary = f"{result.summary}; the old build lacked it too"
-            return replace(result, mitigation=Mitigation.OLD, summary=summary)
-        return result
 
-    def _with_old_layouts(self, faults: list[Fault], consumer: Consumer) -> list[Fault]:
-        """A consumer may have been built with neither build's layout."""
-        if not self.before.layouts or not any(fault.is_of_layout for fault in faults):
-            return faults
-        known = {(f.key, f.new) for f in self.before.layouts.of_consumer(consumer).faults}
-        return [
-            replace(fault, mitigation=Mitigation.OLD) if (fault.key, fault.new) in known else fault
-            for fault in faults
-        ]
+def _of_build(
+    old: Build, new: Build, settings: Settings, renamed: dict[str, str], has_consumers: bool
+) -> Evidence:
+    """Gather the problems of the new build that the old one did not have."""
 
-    def _indirect_faults(self, trial: Trial) -> list[Fault]:
-        proven, absent = list(load_faults(trial.graph)), list(absence_faults(trial.graph))
-        if not proven and not absent:
-            return []
-        earlier = self.before.graph(trial.consumer, trial.direct.results)
-        known = KnownFaults([*load_faults(earlier), *absence_faults(earlier)], self.renamed)
-        fresh, old = known.split(proven)
-        fresh += known.split(absent)[0]
-        return fresh + [replace(fault, mitigation=Mitigation.OLD) for fault in old]
+    def problems_of(build: Build) -> list[Problem]:
+        found = of_build(build, settings, whole=Surroundings()).problems
+        return [p for p in found if p.check is not Check.BUDGETS and p.rule not in _NEVER_OLD]
 
-    def of_builds(self, has_consumers: bool) -> Iterator[Fault]:
-        unneeded = Mitigation.UNNEEDED if has_consumers else None
-        yield from unreadable_faults(self.old)
-        yield from unreadable_faults(self.new, unneeded)
-        used_dlls = {symbol.dll for symbol in self.used}
-        for dll in self.dlls:
-            # Those of the other DLLs count as far as they are public.
-            if dll.old and dll.old.name in used_dlls:
-                yield from change_faults(dll, self.new)
-        proven, absent = self._own_faults(self.new)
-        if proven or absent:
-            known = KnownFaults(chain(*self._own_faults(self.old)), self.renamed)
-            yield from known.split(proven)[0]
-            # An import library shows no dependency, so none can be called new.
-            for fault in known.split(absent)[0] if self.old.has_images else ():
-                was_shipped = self.old.loadable.named(fault.dll)
-                yield (
-                    fault
-                    if was_shipped
-                    else replace(fault, mitigation=fault.mitigation or unneeded)
-                )
-
-    def _own_faults(self, build: Build) -> tuple[list[Fault], list[Fault]]:
-        """Where its files do not fit together, and what they need from elsewhere."""
-        graph = whole_graph(build, self.settings)
-        proven = [*load_faults(graph), *table_faults(build, self.settings)]
-        proven += wheel_faults(graph, graph.surroundings)
-        return proven, list(absence_faults(graph))
+    unneeded = Circumstance.UNNEEDED if has_consumers else None
+    evidence = Evidence(problems=list(unreadable_problems(new, unneeded)))
+    evidence.checks += (Check.WAIVERS, Check.IMPORTS)
+    problems = problems_of(new)
+    fresh = KnownProblems(problems_of(old), old, renamed).split(problems)[0] if problems else []
+    for problem in fresh:
+        is_absent = problem.dll and not (problem.path or new.named(problem.dll))
+        if not is_absent or old.loadable.named(problem.dll):
+            evidence.problems.append(problem)
+        # An import library shows no dependency, so none can be called new.
+        elif old.has_images:
+            evidence.problems.append(
+                replace(problem, circumstance=problem.circumstance or unneeded)
+            )
+    return evidence

@@ -2,28 +2,29 @@
 
 from typing import TYPE_CHECKING
 
-from dllaudit.audit.checks.binaries import unreadable_faults
-from dllaudit.audit.checks.cut_logs import cut_off_faults
-from dllaudit.audit.checks.link_consequences import (
+from dllaudit.audit.checks.files import unreadable_problems
+from dllaudit.audit.checks.linking.link_errors import link_problems
+from dllaudit.audit.checks.linking.log import (
     after_moc,
     after_skipped_libraries,
     after_wrong_machine,
+    cut_off_problems,
 )
-from dllaudit.audit.checks.link_errors import link_faults
-from dllaudit.audit.findings import Mitigation
+from dllaudit.audit.evidence.consumer import explained
+from dllaudit.audit.judge import Terms, judge
 from dllaudit.audit.match.matcher import Matcher
-from dllaudit.audit.policy.judge import Judge
-from dllaudit.audit.prose import count_of, sentence
+from dllaudit.audit.problem import Circumstance
 from dllaudit.audit.results import Audit, Evidence
-from dllaudit.inputs.consumers import needs_in_log
+from dllaudit.inputs.consumers.references import needs_in_log
 from dllaudit.model.build import Build
-from dllaudit.model.link_log import LinkLog
+from dllaudit.model.messages import LinkLog
 from dllaudit.model.paths import base_name
 from dllaudit.model.policy import Requirements
+from dllaudit.prose import count_of, sentence
 from dllaudit.settings import Settings
 
 if TYPE_CHECKING:
-    from dllaudit.inputs.headers import HeaderSet
+    from dllaudit.inputs.headers.header_set import HeaderSet
 
 
 def explain(
@@ -34,37 +35,36 @@ def explain(
     settings: Settings,
     headers: "HeaderSet | None" = None,
 ) -> Audit:
-    """The manifests lend only their macros and typedefs: what has failed cannot be waived."""
+    """Explain a link log. Manifests lend only macros and typedefs, and waive nothing."""
     failures = list(log.failures)
     matcher = Matcher(build, settings)
     results = after_wrong_machine([matcher.match(need) for need in needs_in_log(failures, path)])
     evidence = Evidence(
         after_skipped_libraries(after_moc(results), failures),
-        list(link_faults(failures, path, build)),
+        list(link_problems(failures, path, build)),
     )
-    evidence.faults += cut_off_faults(log.cut_off, path)
+    evidence.problems += cut_off_problems(log.cut_off, path)
     if log.unknown_errors:
-        evidence.gaps.append(f"{path}: {_unknown(log)}")
+        evidence.note([f"{path}: {_unknown(log)}"], needs_input=True)
     blamed = {base_name(f.subject).lower() for f in failures if f.kind == "invalid-file"}
-    unreadable = unreadable_faults(build, Mitigation.UNNEEDED)
-    evidence.faults += (fault for fault in unreadable if (fault.dll or "").lower() not in blamed)
-    if headers:
-        from dllaudit.audit.headers.causes import with_headers
-
-        evidence = with_headers(evidence, build, headers, requirements)
+    unreadable = unreadable_problems(build, Circumstance.UNNEEDED)
+    evidence.problems += (
+        problem for problem in unreadable if (problem.dll or "").lower() not in blamed
+    )
+    evidence = explained(evidence, build, headers, requirements)
     count = count_of(len(failures), "failure")
     scope = f"{count} in {base_name(path)}"
     if build.label:
         scope += f" against {build.label}"
-    verdict = Judge((), settings).final_verdict(evidence)
+    verdict = judge([evidence], Terms()).verdict
     return Audit.of(verdict, command="explain", build=build, scope=scope)
 
 
 def nothing_failed(log: LinkLog, path: str, build: Build) -> str:
-    """The message for a log without a failure, with what its warnings mean."""
+    """Write the message for a log without a failure, with what its warnings mean."""
     notes = [
-        f"Warning {fault.rule}: {sentence(fault.message)} {fault.advice}"
-        for fault in link_faults(list(log.warnings), path, build)
+        f"Warning {problem.rule}: {sentence(problem.message)} {problem.advice}"
+        for problem in link_problems(list(log.warnings), path, build)
     ]
     message = f"{path}: no link or load failure found in it"
     if log.unknown_errors:

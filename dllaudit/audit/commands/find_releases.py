@@ -2,50 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
-from dllaudit.audit.checks.fetching import index_notes, unfetched_fault
-from dllaudit.audit.commands.find import Hit, Search, find, selector_in
-from dllaudit.audit.compare.exports import Change, compare_builds
-from dllaudit.audit.compare.pairing import Pairings
-from dllaudit.audit.policy.judge import findings_of
-from dllaudit.model.build import Build
-from dllaudit.model.image import Symbol
+from dllaudit.audit.checks.files import index_notes, unfetched_problem
+from dllaudit.audit.commands.find import ReleaseSearch, Search, Searched, find, selector_in
+from dllaudit.audit.compare.names import Change, compare_builds
+from dllaudit.audit.compare.successors import Pairings
+from dllaudit.audit.judge import findings_of
+from dllaudit.model.binary import Symbol
+from dllaudit.model.build import Build, Column
 from dllaudit.model.module import Module
-from dllaudit.model.release import Column, PackageRelease
 from dllaudit.names.selector import Selector
-from dllaudit.progress import silent
-
-
-class Searched(NamedTuple):
-    path: str
-    release: PackageRelease | None
-    # None where it could not be fetched, and then `problem` says why.
-    search: Search | None
-    problem: str = ""
-    # Since the last release of its package that was searched.
-    changes: tuple[Change, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReleaseSearch(Search):
-    """The outcome of `find` in several releases. Its hits are those of all of them."""
-
-    releases: list[Searched]
-    not_checked: list[str]
+from dllaudit.settings import silent
 
 
 def find_in_releases(pattern: str, columns: Iterable[Column]) -> ReleaseSearch:
-    """Keeps of each build only what concerns the pattern, so a long history fits in memory."""
+    """Search each release, keeping only what concerns the pattern so that many fit in memory."""
     selector = selector_in(pattern)
     releases, findings = [], []
-    notes: list[str] = []
+    not_checked: list[str] = []
     for column in columns:
         search = _reduced(find(pattern, column.build), selector) if column.build else None
         releases.append(Searched(column.path, column.release, search, column.problem))
-        findings += search.findings if search else findings_of([unfetched_fault(column)])
-        notes += index_notes(column)
+        findings += search.findings if search else findings_of([unfetched_problem(column)])
+        not_checked += index_notes(column)
     # A longer name that merely holds the pattern would hide that the symbol itself is gone.
     if any(r.search and r.search.hits and not r.search.is_partial for r in releases):
         releases = [_without_partial_hits(release) for release in releases]
@@ -56,11 +36,11 @@ def find_in_releases(pattern: str, columns: Iterable[Column]) -> ReleaseSearch:
         pattern,
         Build(label, [module for search in searches for module in search.build.modules]),
         hits,
-        any(search.is_partial for search in searches),
-        searches[-1].diagnosis if searches and not hits else None,
-        findings,
+        is_partial=any(search.is_partial for search in searches),
+        diagnosis=searches[-1].diagnosis if searches and not hits else None,
+        findings=findings,
         releases=_with_changes(releases),
-        not_checked=list(dict.fromkeys(notes)),
+        not_checked=list(dict.fromkeys(not_checked)),
     )
 
 
@@ -71,16 +51,16 @@ def _without_partial_hits(release: Searched) -> Searched:
 
 
 def _reduced(search: Search, selector: Selector | None) -> Search:
-    """With the other overloads too, which tell a new signature from one that was always there."""
+    """Cut the build down to the hits and their overloads, which tell what signature is new."""
     kept: dict[Module, set[Symbol]] = defaultdict(set)
     for hit in search.hits:
         kept[hit.module].add(hit.symbol)
     wanted = selector.wanted if selector and not selector.has_wildcard else None
-    for module in search.build.modules if wanted else ():
-        assert wanted is not None
-        kept[module].update(module.by_link_name[name] for name in module.index.named(wanted))
+    if wanted:
+        for module in search.build.modules:
+            kept[module].update(module.by_link_name[name] for name in module.index.named(wanted))
     small = {module: _with_only(module, kept[module]) for module in search.build.modules}
-    hits = [Hit(symbol, small[module], name) for symbol, module, name in search.hits]
+    hits = [hit._replace(module=small[hit.module]) for hit in search.hits]
     return replace(search, build=Build(search.build.label, list(small.values())), hits=hits)
 
 

@@ -4,15 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dllaudit.audit.headers.causes import locator_for, trace
-from dllaudit.audit.headers.editing import Edit, edited
-from dllaudit.audit.headers.macros import Declined
+from dllaudit.audit.headers.advice import for_idle_macro
+from dllaudit.audit.headers.editing import Edit, Editor
+from dllaudit.audit.headers.exporting import Declined
+from dllaudit.audit.headers.library import Library
 from dllaudit.audit.headers.planning import Plan, Planner
-from dllaudit.audit.results import Audit, Result
-from dllaudit.audit.rules import Cause, Rule
+from dllaudit.audit.headers.tracing import trace
+from dllaudit.audit.problem import Result
+from dllaudit.audit.results import Audit
+from dllaudit.audit.rules import Cause, Rule, Status
 from dllaudit.errors import InputError
-from dllaudit.inputs.headers import HeaderFile, HeaderSet
+from dllaudit.inputs.headers.header_set import HeaderSet
+from dllaudit.model.headers import Header
 from dllaudit.model.policy import Macro, Requirements
+from dllaudit.prose import Text, joined
 
 
 @dataclass
@@ -36,35 +41,34 @@ class Patch:
 
     @property
     def symbols_mended(self) -> int:
-        """One that a log and a manifest both ask for counts once."""
+        """The number of symbols mended. One that a log and a manifest both ask for counts once."""
         wanted = ((result.declaration, result.need.selector.wanted) for result in self.mended)
         return len({(place, symbol and symbol.name) for place, symbol in wanted})
 
 
 def fix(audit: Audit, headers: HeaderSet, requirements: Requirements) -> Patch:
-    if not audit.results:
+    if not (audit.results or audit.findings):
         raise InputError("no symbol is required: give a manifest with [[require]], or a consumer")
-    locator = locator_for(headers, audit.build, requirements)
-    planner = Planner(locator, audit.build, requirements.macros)
+    library = Library(headers, audit.build, requirements.macros)
+    planner = Planner(library)
     patch = Patch(unmended=list(_other_failures(audit, requirements)))
     plans: list[Plan] = []
     for failing in (result for result in audit.results if result.severity):
-        result, entities = (
-            (failing, []) if failing.status == "unchecked" else trace(failing, locator, audit.build)
-        )
-        macro = entities[0].annotation if len(entities) == 1 else None
+        is_traceable = failing.status is not Status.UNCHECKED
+        result, targets = trace(failing, library) if is_traceable else (failing, [])
+        macro = targets[0].annotation if len(targets) == 1 else None
         if macro and result.cause in (Cause.NOT_DEFINED, Cause.OTHER_VERSION):
-            if macro in headers.definitions and (defect := planner.macros.defect(macro)):
-                patch.left.append((result, defect))
+            if idle := for_idle_macro(macro, library):
+                patch.left.append((result, _reason(*idle)))
             else:
                 patch.annotated.append(result)
             continue
         try:
-            plans.append(planner.plan(result, entities))
+            plans.append(planner.plan(result, targets))
             patch.mended.append(result)
         except Declined as declined:
-            patch.left.append((result, f"{declined}. {declined.remedy}".rstrip(". ")))
-    patch.edits = _edits(plans, headers)
+            patch.left.append((result, _reason(str(declined), declined.remedy)))
+    patch.edits = _edits(plans, planner.editor)
     patch.notes = list(_notes(patch.mended, headers))
     return patch
 
@@ -78,15 +82,18 @@ def _other_failures(audit: Audit, requirements: Requirements) -> Iterator[str]:
             yield f"at {consumer.path}:{line}: another error. See `dllaudit explain`."
 
 
-def _edits(plans: list[Plan], headers: HeaderSet) -> list[Edit]:
-    places = {(site.header, site.insertion) for plan in plans for site in plan.sites}
-    insertions: dict[HeaderFile, dict[int, Macro]] = defaultdict(dict)
-    for macro, sites, owner in plans:
-        for site in sites:
-            # A member of an annotated class may not be annotated itself.
-            if owner is None or (site.header, owner.position) not in places:
-                insertions[headers.file_of[site.header]][site.insertion] = macro
-    return [edited(file, insertions[file], headers) for file in headers.files if file in insertions]
+def _reason(why: Text, remedy: Text) -> str:
+    return str(joined(why, remedy, by=". ")).removesuffix(".")
+
+
+def _edits(plans: list[Plan], editor: Editor) -> list[Edit]:
+    places = {(plan.header, position) for plan in plans for position in plan.positions}
+    insertions: dict[Header, dict[int, Macro]] = defaultdict(dict)
+    for plan in plans:
+        # A member of an annotated class may not be annotated itself.
+        if (plan.header, plan.covered_at) not in places:
+            insertions[plan.header] |= dict.fromkeys(plan.positions, plan.macro)
+    return [editor.edited(each, insertions[each]) for each in editor.sources if each in insertions]
 
 
 def _notes(mended: list[Result], headers: HeaderSet) -> Iterator[str]:

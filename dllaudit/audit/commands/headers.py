@@ -1,26 +1,42 @@
 """`headers`: which declarations of these headers are exported, and who needs them?"""
 
-from collections import defaultdict
+import re
 from dataclasses import dataclass, field
+from enum import StrEnum
 
-from dllaudit.audit.checks.binaries import unreadable_fault
-from dllaudit.audit.findings import Finding, Mitigation
-from dllaudit.audit.headers.causes import locator_for
-from dllaudit.audit.headers.entities import Entity, entities_of
-from dllaudit.audit.headers.locator import is_called
-from dllaudit.audit.policy.judge import findings_of
-from dllaudit.audit.results import Declared
-from dllaudit.inputs.headers import HeaderSet
+from dllaudit.audit.checks.declared_needs import DeclaredNeeds, Doubt, names_in_companions
+from dllaudit.audit.checks.files import unreadable_problem
+from dllaudit.audit.declared.entities import Entity
+from dllaudit.audit.declared.index import Declarations
+from dllaudit.audit.declared.promises import Promises
+from dllaudit.audit.declared.shared import declarations_of
+from dllaudit.audit.headers.definitions import Definitions
+from dllaudit.audit.judge import findings_of
+from dllaudit.audit.match.matcher import Matcher
+from dllaudit.audit.problem import Circumstance, Declared, Problem
+from dllaudit.audit.public.tables import PublicTables
+from dllaudit.inputs.headers.header_set import HeaderSet
+from dllaudit.model.binary import Symbol
 from dllaudit.model.build import Build
-from dllaudit.model.image import Symbol
-from dllaudit.model.module import Module
+from dllaudit.model.needs import Need
 from dllaudit.model.policy import Requirements
-from dllaudit.names.index import Bases
-from dllaudit.names.linker_name import signature_of
-from dllaudit.names.matching import matches
-from dllaudit.names.signature import Signature, bases
+from dllaudit.names.index import matches
+from dllaudit.names.signature import Signature
 from dllaudit.settings import Settings
 from dllaudit.windows.dlls import is_assumed
+
+_NEEDLESS_SPACE = re.compile(
+    r" (?=[*&<>,)\[\]])|(?<=[<(\[]) |(?<=[\w>)]) (?=\()|(?<!const) (?=::)|(?<=::) |(?<=\( \*) "
+)
+
+
+class State(StrEnum):
+    NOT_EXPORTED = "not-exported"
+    EXPORTED = "exported"
+    INLINE = "inline"
+    # Such as a template, a private member or a function of the system.
+    NO_NEED = "no-need"
+    NOT_CHECKED = "not-checked"
 
 
 @dataclass
@@ -31,10 +47,28 @@ class Listed:
     annotation: str | None
     is_inline: bool
     is_pure: bool
-    # An export of its name fits it as well as it fits another declaration.
-    is_uncertain: bool = False
-    exports: list[Symbol] = field(default_factory=list)
+    exports: list[Symbol]
+    # The headers promise an export that the build lacks.
+    is_lacking: bool = False
+    # Why it cannot be judged.
+    doubt: Doubt | None = None
     needed_by: list[str] = field(default_factory=list)
+
+    @property
+    def is_uncertain(self) -> bool:
+        return self.state is State.NOT_CHECKED
+
+    @property
+    def state(self) -> State:
+        if self.is_lacking:
+            return State.NOT_EXPORTED
+        if self.exports:
+            return State.EXPORTED
+        if self.is_inline:
+            return State.INLINE
+        if self.needed_by and self.doubt is not Doubt.OVERLOAD and not self.is_pure:
+            return State.NOT_EXPORTED
+        return State.NOT_CHECKED if self.doubt else State.NO_NEED
 
 
 @dataclass(frozen=True)
@@ -43,60 +77,60 @@ class HeaderListing:
 
     build: Build
     declarations: list[Listed]
-    findings: list[Finding]
+    findings: list[Problem]
 
 
 def list_headers(
     headers: HeaderSet, build: Build, requirements: Requirements, settings: Settings
 ) -> HeaderListing:
-    locator = locator_for(headers, build, requirements)
-    listed: dict[Entity, Listed] = {}
-    by_name: dict[Bases, list[Entity]] = defaultdict(list)
-    declarations = (d for file in headers.files for d in headers.parsed(file).declarations())
-    for entity in entities_of(declarations, locator.overloads, locator.classes):
-        first = entity.declarations[0]
-        signature = Signature(first.name, "", first.parameters, first.qualifiers)
-        place = locator.declared(entity.site)
-        listed[entity] = Listed(
-            signature, place, entity.annotation, entity.is_inline, first.is_pure
+    declarations = declarations_of(headers, build)
+    exported = declarations.exported(build).symbols
+    listed = {
+        entity: Listed(
+            _signature(entity),
+            entity.place,
+            declarations.annotation(entity),
+            is_inline=entity.is_inline,
+            is_pure=entity.declaration.is_pure,
+            exports=exported.get(entity, []),
         )
-        by_name[bases(first.name[-1:] if first.is_c else first.name)].append(entity)
+        for entity in declarations
+    }
+    matcher, tables = Matcher(build, settings), PublicTables(requirements.policies)
+    macros, static = Definitions(headers), names_in_companions(build)
+    for promise, need in DeclaredNeeds(Promises(declarations), matcher, tables, macros, static):
+        entry = listed[promise.entity]
+        if isinstance(need, Doubt):
+            entry.doubt = need
+        elif need.selector.patterns:
+            found = matcher.exports_for(need)
+            entry.exports = entry.exports or found
+            entry.is_lacking |= not found
 
-    for name, entities in by_name.items():
-        for module in build.modules:
-            for link_name in _namesakes(name, entities[0], module):
-                symbol = module.by_link_name[link_name]
-                fits = locator.best(entities, signature_of(link_name))
-                for entity in fits if module.is_exported(symbol) else ():
-                    listed[entity].exports += [symbol] if len(fits) == 1 else []
-                    listed[entity].is_uncertain |= len(fits) > 1
-
-    needs = (need for consumer in requirements.consumers for need in consumer.needs)
-    for need in (
-        n for n in needs if build.named(n.dll) or not is_assumed(n.dll or "", settings.assume)
-    ):
-        asked = need.selector.wanted
-        if asked and need.selector.has_wildcard:
-            fits = [e for e in listed if matches(asked, listed[e].signature)]
-        else:
-            fits = locator.best(by_name.get(bases(asked.name), []), asked) if asked else []
-        for entity in fits:
+    for need in (need for consumer in requirements.consumers for need in consumer.needs):
+        is_elsewhere = not build.named(need.dll) and is_assumed(need.dll or "", settings.assume)
+        for entity in [] if is_elsewhere else _asked_for(need, declarations):
             if need.consumer not in listed[entity].needed_by:
                 listed[entity].needed_by.append(need.consumer)
     ordered = sorted(listed.values(), key=lambda entry: (entry.place.path, entry.place.line))
     unreadable = build.unreadable + headers.unreadable
-    return HeaderListing(
-        build,
-        ordered,
-        findings_of(unreadable_fault(file, Mitigation.UNNEEDED) for file in unreadable),
-    )
+    problems = (unreadable_problem(file, Circumstance.UNNEEDED) for file in unreadable)
+    return HeaderListing(build, ordered, findings_of(problems))
 
 
-def _namesakes(name: Bases, entity: Entity, module: Module) -> list[str]:
-    first = entity.declarations[0]
-    found = module.index.named(Signature(first.name[-len(name) :]))
-    if found or not first.header.hides_namespaces:
-        return found
-    index = module.index
-    pool = index.with_innermost_scope(name[-2]) if first.owner else index.with_leaf(name[-1])
-    return [link for link in pool if is_called(first, bases(signature_of(link).name))]
+def _signature(entity: Entity) -> Signature:
+    found = entity.declaration
+    parameters = found.parameters and tuple(map(_compact, found.parameters))
+    return Signature(found.name, "", parameters, found.qualifiers)
+
+
+def _compact(text: str) -> str:
+    """Take the spaces out from between tokens where a header would have none."""
+    return _NEEDLESS_SPACE.sub("", text)
+
+
+def _asked_for(need: Need, declarations: Declarations) -> list[Entity]:
+    asked = need.selector.wanted
+    if asked and need.selector.has_wildcard:
+        return [e for e in declarations if matches(asked, _signature(e))]
+    return declarations.locate(asked) if asked else []

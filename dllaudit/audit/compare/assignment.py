@@ -5,7 +5,7 @@ from math import inf
 
 
 def best_assignment(gains: Sequence[Sequence[float]]) -> list[tuple[int, int]]:
-    """The rows and columns, each at most once, with the greatest sum. A gain of 0 is no pair."""
+    """Pair rows with columns, one to one, for the greatest sum. A gain of 0 is no pair."""
     rows, columns = len(gains), len(gains[0])
     if rows > columns:
         return [(row, column) for column, row in best_assignment(list(zip(*gains, strict=True)))]

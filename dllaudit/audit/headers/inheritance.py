@@ -1,55 +1,59 @@
-"""A member that its class does not declare. The exports guess at a base, and the headers know."""
+"""Explains a member that its class does not declare. Exports suggest a base, and headers know."""
 
 from dataclasses import replace
 
-from dllaudit.audit.headers.classes import Placed
-from dllaudit.audit.headers.entities import Entity, Site
-from dllaudit.audit.headers.locator import Locator
-from dllaudit.audit.results import Result
-from dllaudit.audit.rules import Cause
-from dllaudit.model.image import Symbol
-from dllaudit.names.likeness import copying_kind
+from dllaudit.audit.declared.classes import Placed, path_of
+from dllaudit.audit.declared.entities import Entity
+from dllaudit.audit.declared.index import Declarations
+from dllaudit.audit.problem import Declared, Result
+from dllaudit.audit.rules import Cause, Status
+from dllaudit.model.binary import Symbol
 from dllaudit.names.linker_name import signature_of
 from dllaudit.names.signature import Signature, bases, is_constructor_or_destructor, spell
+from dllaudit.names.similarity import copying_kind
+from dllaudit.prose import Message
 
 BASE_CAUSES = (Cause.INHERITED_CONSTRUCTOR, Cause.MOVED_TO_BASE)
 
 
-def from_bases(result: Result, wanted: Signature, locator: Locator) -> Result | None:
-    """None if the class's definition adds nothing."""
+def from_bases(result: Result, wanted: Signature, declarations: Declarations) -> Result | None:
+    """Explain a result by its class's bases. None if the class's definition adds nothing."""
     scope = bases(wanted.scope)
-    if not scope or not scope[-1].isidentifier() or result.need.selector.has_wildcard:
-        return None
-    defined = [c for c in locator.classes.named(scope) if bases(c.found.name) == scope]
-    if len(defined) != 1:
+    defined = declarations.classes.named(scope) if scope else []
+    if len(defined) != 1 or result.need.selector.has_wildcard:
         return None
     (placed,) = defined
-    ancestors = list(locator.classes.ancestors(placed))
-    names = {ancestor.found.name[-1].base for ancestor in ancestors}
-    knows_all = all(base[-1] in names for c in (placed, *ancestors) for base in c.found.bases)
-    bare = replace(result, status="missing", detail="", remedy="", candidates=())
+    ancestors = list(declarations.classes.ancestors(placed))
+    family = (placed, *ancestors)
+    knows_all = all(declarations.classes.base_of(c, b) for c in family for b in c.head.bases)
+    bare = replace(result, status=Status.MISSING, detail="", remedy="", candidates=())
     if not is_constructor_or_destructor(wanted.name):
         # A member of the same name would hide the base's.
-        is_hidden = locator.named(bases(wanted.name))
-        if not is_hidden and (entity := _in_ancestor(wanted, ancestors, locator)):
-            base = spell(entity.declarations[0].name[:-1])
+        is_hidden = declarations.named(bases(wanted.name))
+        if not is_hidden and (entity := _in_ancestor(wanted, ancestors, declarations)):
             return replace(
                 bare,
                 cause=Cause.MOVED_TO_BASE,
-                summary=f"declared by `{base}`, a base class of `{spell(wanted.scope)}`",
+                summary=Message(
+                    "declared by `{base}`, a base class of `{owner}`",
+                    base=spell(entity.declaration.name[:-1]),
+                    owner=spell(wanted.scope),
+                ),
                 candidates=_of_class(result, entity),
-                declaration=locator.declared(entity.site),
+                declaration=entity.place,
             )
-    elif (using := placed.header.inherits_constructors(placed.found)) and wanted.parameters:
-        entity = _in_ancestor(wanted, ancestors, locator)
+    elif (using := _inherited_constructors(placed)) and wanted.parameters:
+        entity = _in_ancestor(wanted, ancestors, declarations)
         # Of a base outside the headers, such as `std::runtime_error`, any form may be one.
-        if not copying_kind(wanted) and (entity or (not knows_all and result.status == "missing")):
+        if not copying_kind(wanted) and (
+            entity or (not knows_all and result.status is Status.MISSING)
+        ):
             return replace(
                 bare,
                 cause=Cause.INHERITED_CONSTRUCTOR,
-                summary=f"a constructor inherited with `{using.text}`",
+                summary=Message("a constructor inherited with `using {name}`", name=using[0]),
                 candidates=_of_class(result, entity) if entity else (),
-                declaration=locator.declared(Site(placed.header, using.start, using.start)),
+                declaration=Declared(placed.header.name, using[1], placed.header.path),
             )
     if result.cause in BASE_CAUSES and knows_all:
         cause = Cause.OTHER_VERSION if result.need.at_load else None
@@ -58,15 +62,27 @@ def from_bases(result: Result, wanted: Signature, locator: Locator) -> Result | 
     return None
 
 
-def _in_ancestor(wanted: Signature, ancestors: list[Placed], locator: Locator) -> Entity | None:
+def _inherited_constructors(placed: Placed) -> tuple[str, int] | None:
+    """Find its `using Base::Base`, and the line of that."""
+    names = {name for base in placed.head.bases for name in path_of(base)[-1:]}
+    for text, line in placed.head.usings:
+        scope, _, leaf = text.rpartition("::")
+        if leaf in names or scope.rpartition("::")[2] == leaf:
+            return text, line
+    return None
+
+
+def _in_ancestor(
+    wanted: Signature, ancestors: list[Placed], declarations: Declarations
+) -> Entity | None:
     for _, base in ancestors:
         leaf = base.name[-1] if is_constructor_or_destructor(wanted.name) else wanted.name[-1]
-        if found := locator.locate(wanted._replace(name=(*base.name, leaf))):
-            return found[0] if found[0].declarations else None
+        if found := declarations.locate(wanted._replace(name=(*base.name, leaf))):
+            return found[0]
     return None
 
 
 def _of_class(result: Result, entity: Entity) -> tuple[Symbol, ...]:
-    """The candidates that the headers bear out."""
-    scope = bases(entity.declarations[0].name[:-1])
+    """Pick the candidates that the headers bear out."""
+    scope = bases(entity.declaration.name[:-1])
     return tuple(s for s in result.candidates if bases(signature_of(s.label).scope) == scope)

@@ -3,17 +3,18 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from dllaudit.audit.loader.resolver import Resolver, Trail, file_name
-from dllaudit.audit.loader.search import Outcome, Source, is_program
-from dllaudit.model.build import Build, whereabouts
-from dllaudit.model.image import Import
-from dllaudit.model.machines import machines_agree
+from dllaudit.audit.loader.search_order import Outcome, Source, is_program
+from dllaudit.model.binary import Import, machines_agree
+from dllaudit.model.build import Build, real_path_of
 from dllaudit.model.module import Module
 from dllaudit.model.surroundings import Surroundings
 from dllaudit.settings import Settings
-from dllaudit.windows.dlls import is_windows_dll
+from dllaudit.windows.dlls import is_known_dll, is_windows_dll
+from dllaudit.windows.flavours import flavour_of
 
 _LONGEST_CHAIN = 8
 _Reached = tuple[Module, Module | None]
@@ -31,7 +32,7 @@ class Edge(NamedTuple):
     # The imports that the provider does not export, and those that it forwards.
     lacking: Sequence[Import] = ()
     forwarded: Sequence[tuple[Import, Trail]] = ()
-    # Other copies for this machine. Under a search order, only where something is lacking.
+    # Other copies of this machine and flavour. Under a search order, only if something is lacking.
     rivals: Sequence[Module] = ()
 
     @property
@@ -40,7 +41,7 @@ class Edge(NamedTuple):
 
     @property
     def is_of_windows(self) -> bool:
-        """Windows' own files fit together, so they are not followed further."""
+        """Whether it is one of Windows' own files, which fit together and are not listed."""
         return self.source is Source.SYSTEM and is_windows_dll(self.dll)
 
     @property
@@ -64,26 +65,32 @@ class LoadGraph:
     def assumed(self) -> list[str]:
         return [edge.dll for edge in self.edges if edge.outcome is Outcome.ASSUMED]
 
+    def is_deferred(self, edge: Edge) -> bool:
+        """Whether the edge is followed only on first use of a delay import."""
+        return edge.is_delayed or edge.importer in self.delayed
+
     def chain(self, importer: Module, dll: str) -> str:
-        names = [dll]
-        module: Module | None = importer
-        while module and len(names) < _LONGEST_CHAIN:
-            names.append(module.name)
-            module = self.parents[module]
-        if module:
-            names.append("...")
+        names = [dll, *(module.name for module in islice(self.lineage(importer), _LONGEST_CHAIN))]
+        if len(names) > _LONGEST_CHAIN:
+            names[-1] = "..."
         return " -> ".join(reversed(names))
+
+    def lineage(self, module: Module | None) -> Iterator[Module]:
+        """Yield a module, and then those through which it was first reached."""
+        while module:
+            yield module
+            module = self.parents[module]
 
 
 def whole_graph(build: Build, settings: Settings) -> LoadGraph:
-    """From every binary of a build."""
+    """Build the load graph from every binary of a build."""
     return load_graph(Resolver(build.loadable, settings), build.loadable.modules)
 
 
 def load_graph(resolver: Resolver, roots: Sequence[Module]) -> LoadGraph:
-    """Each root that no other loads is taken to have a process to itself."""
+    """Follow the imports of the roots. Each that no other loads gets a process to itself."""
     walk = _Walk(LoadGraph(resolver.surroundings, roots))
-    empty = start = _Process(resolver, set())
+    empty = start = _Process(resolver, set(), set())
     if program := resolver.surroundings.program:
         start = start.loading(program)
         walk.load(start, [(program, None)])
@@ -105,12 +112,14 @@ def load_graph(resolver: Resolver, roots: Sequence[Module]) -> LoadGraph:
 class _Process(NamedTuple):
     resolver: Resolver
     bound: set[Module]
+    # Windows' own DLLs, which are in the graph only where something else breaks them.
+    of_windows: set[Module]
 
     def loading(self, root: Module) -> "_Process":
-        """Where no DLL has a rival, all processes are alike, and what one has bound holds."""
+        """Fork the process to load a root. Where no DLL has a rival, one serves for all."""
         if not self.resolver.has_rivals:
             return self
-        return _Process(self.resolver.loading(root), set(self.bound))
+        return _Process(self.resolver.loading(root), set(self.bound), set(self.of_windows))
 
 
 class _Walk:
@@ -132,16 +141,51 @@ class _Walk:
             for edge in self._edges_of(process.resolver, module):
                 if edge.is_delayed:
                     self.later += ((process, (found, module)) for found in edge.loaded)
+                elif edge.provider and edge.is_of_windows:
+                    self._load_from_windows(process, [module, edge.provider])
                 else:
                     queue += ((found, module) for found in edge.loaded)
 
-    def _edges_of(self, resolver: Resolver, importer: Module) -> Iterator[Edge]:
+    def _load_from_windows(self, process: _Process, start: list[Module]) -> None:
+        """Follow a DLL of Windows, and add the edges on which another copy breaks it."""
+        resolver, chains = process.resolver, deque([start])
+        while chains and (system := resolver.surroundings.system):
+            *_, importer = chain = chains.popleft()
+            if importer in process.of_windows or is_known_dll(importer.name):
+                continue
+            process.of_windows.add(importer)
+            for entries in self._imports_of(importer):
+                dll = file_name(entries[0].dll)
+                if entries[0].delayed or not isinstance(own := system.get(dll), Module):
+                    continue
+                outcome, copies, source = resolver.locate(dll, importer)
+                if outcome is not Outcome.FOUND:
+                    continue
+                if copies[0] is own:
+                    chains.append([*chain, own])
+                    continue
+                edge = Edge(importer, dll, entries, outcome, copies[0], source)
+                edge, key = (
+                    _bound(resolver, edge, copies[0]),
+                    (importer, entries[0], outcome, *copies),
+                )
+                if key not in self._edges and any(map(own.export_for, edge.lacking)):
+                    for parent, module in pairwise(chain):
+                        self.graph.parents.setdefault(module, parent)
+                    self._edges[key] = edge
+                    self.graph.edges.append(edge)
+
+    def _imports_of(self, importer: Module) -> list[list[Import]]:
+        """Group its imports by DLL, with the delay imports apart."""
         if importer not in self._imports:
             by_dll = defaultdict(list)
             for entry in importer.imports:
                 by_dll[entry.dll.lower(), entry.delayed].append(entry)
             self._imports[importer] = list(by_dll.values())
-        for entries in self._imports[importer]:
+        return self._imports[importer]
+
+    def _edges_of(self, resolver: Resolver, importer: Module) -> Iterator[Edge]:
+        for entries in self._imports_of(importer):
             outcome, copies, source = resolver.locate(entries[0].dll, importer)
             for copy in (copies if outcome is Outcome.FOUND else copies[:1]) or (None,):
                 key = importer, entries[0], outcome, copy
@@ -165,9 +209,13 @@ def _bound(resolver: Resolver, edge: Edge, provider: Module) -> Edge:
         elif symbol.forwarder and not edge.is_of_windows:
             forwarded.append((entry, resolver.follow(seen_as, symbol)))
     if lacking or not resolver.surroundings.has_search_order:
+        # A debug copy is no replacement for a release one, nor the other way round.
+        flavours = flavour_of(provider), flavour_of(edge.importer)
         rivals = [
             copy
             for copy in resolver.search.every_copy(edge.dll.lower())
-            if whereabouts(copy) != whereabouts(provider) and machines_agree(copy.machine, machine)
+            if real_path_of(copy) != real_path_of(provider)
+            and machines_agree(copy.machine, machine)
+            and flavour_of(copy) in flavours
         ]
     return edge._replace(lacking=lacking, forwarded=forwarded, rivals=rivals)

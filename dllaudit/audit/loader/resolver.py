@@ -4,29 +4,29 @@ from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple, Self
 
-from dllaudit.audit.loader.search import (
+from dllaudit.audit.loader.copies import is_of_other_configuration
+from dllaudit.audit.loader.redirection import asks_for_common_controls_6
+from dllaudit.audit.loader.search_order import (
     Lookup,
     OrderedSearch,
     Outcome,
     Source,
     UnorderedSearch,
+    is_program,
     likeliest,
 )
+from dllaudit.model.binary import Symbol, machines_agree
 from dllaudit.model.build import Build
-from dllaudit.model.image import Symbol
-from dllaudit.model.machines import machines_agree
 from dllaudit.model.module import Module
 from dllaudit.model.surroundings import Surroundings
 from dllaudit.names.selector import exact_selector
+from dllaudit.prose import Message
 from dllaudit.settings import Settings
+from dllaudit.windows.assemblies import COMMON_CONTROLS
 from dllaudit.windows.dlls import is_windows_dll
-
-__all__ = ["Outcome", "Resolver", "Trail", "file_name"]
 
 # Far more than any real chain has.
 _MOST_FORWARDS = 64
-
-
 _TRAIL_ENDS = {
     Outcome.ABSENT: "and {dll} is not among the inputs",
     Outcome.DAMAGED: "and {dll} could not be read",
@@ -49,15 +49,16 @@ class Trail(NamedTuple):
     dll: str
 
     @property
-    def fault(self) -> str | None:
+    def dead_end(self) -> Message | None:
+        """Say how it fails, or None if it reaches an export."""
         if self.end not in _TRAIL_ENDS:
             return None
         route = ", then to ".join(self.steps[:6])
-        return f"forwards to {route}, {_TRAIL_ENDS[self.end].format(dll=self.dll)}"
+        return Message("forwards to {route}, " + _TRAIL_ENDS[self.end], route=route, dll=self.dll)
 
 
 def file_name(module_name: str) -> str:
-    """The loader adds `.dll` to a name with no dot. A dot at the end asks for no extension."""
+    """Add `.dll` to a name with no dot, as the loader does. A final dot asks for no extension."""
     return module_name.removesuffix(".") if "." in module_name else f"{module_name}.dll"
 
 
@@ -76,7 +77,7 @@ class Resolver:
         self.search = (
             OrderedSearch(build, settings, self.surroundings)
             if self.surroundings.has_search_order
-            else UnorderedSearch(build, settings, bundled)
+            else UnorderedSearch(build, settings, bundled, self.surroundings)
         )
         self.has_rivals = self.search.has_rivals
         # Set for one process: what it was asked to load last, and what it has, by name.
@@ -84,7 +85,7 @@ class Resolver:
         self._loaded: dict[str, Lookup] = {}
 
     def loading(self, root: Module) -> Self:
-        """For a process that has what this one has, and now loads `root` by its path."""
+        """Make the resolver of a process that has what this one has, and loads `root` by path."""
         process = copy(self)
         process._root = root
         process._loaded = {root.name.lower(): Lookup(Outcome.FOUND, [root]), **self._loaded}
@@ -93,14 +94,21 @@ class Resolver:
     def copies(
         self, dll: str | None, machine: str | None, importer: Module | None = None
     ) -> list[Module]:
-        """Those that may be taken for this name or pattern. All of them have to serve."""
+        """List the copies that may be taken for a name or pattern. All of them have to serve."""
         named = self.build.named(dll)
         fitting = [m for m in named if machine is None or machines_agree(machine, m.machine)]
-        return likeliest(importer, fitting) if importer else fitting
+        if importer is None:
+            return fitting
+        shipped = [m for m in fitting if not is_of_other_configuration(m, importer, self.build)]
+        return likeliest(importer, shipped)
 
     def locate(self, dll: str, importer: Module) -> Lookup:
         name = file_name(dll).lower()
-        found = self.search.find(name, importer, self._root or importer)
+        root = self._root or importer
+        if name == COMMON_CONTROLS and self._gets_common_controls_6(importer, root):
+            # It comes from WinSxS, even if the process has System32's already.
+            return Lookup(Outcome.ASSUMED)
+        found = self.search.find(name, importer, root)
         if self._root is None:
             return found
         earlier = self._loaded.get(name)
@@ -110,7 +118,8 @@ class Resolver:
             if is_settled or found.outcome is Outcome.FOUND:
                 self._loaded[name] = found
             return found
-        if earlier.copies == found.copies and earlier.outcome is found.outcome:
+        is_same = earlier.copies == found.copies and earlier.outcome is found.outcome
+        if is_same and found.source is not Source.OFF_PATH:
             return found
         if not all(machines_agree(m.machine, importer.machine) for m in earlier.copies):
             return found
@@ -118,8 +127,13 @@ class Resolver:
         is_doubtful = earlier.source is Source.OFF_PATH or not earlier.copies
         return earlier if is_doubtful else earlier._replace(source=Source.LOADED)
 
+    def _gets_common_controls_6(self, importer: Module, root: Module) -> bool:
+        program = None if is_program(root) else self.surroundings.program
+        modules = filter(None, (importer, root, program))
+        return any(asks_for_common_controls_6(module, self.surroundings) for module in modules)
+
     def follow(self, module: Module, symbol: Symbol) -> Trail:
-        """Through every copy that may be taken, to the first fault."""
+        """Follow a forwarder through every copy that may be taken, up to the first fault."""
         trail = Trail(Outcome.FOUND, (), [], [], module.name)
         pending: list[tuple[Module, Symbol, tuple[str, ...]]] = [(module, symbol, ())]
         seen = set()
@@ -137,7 +151,7 @@ class Resolver:
             trail = trail._replace(
                 end=outcome, steps=(*steps, symbol.forwarder), dll=file_name(dll)
             )
-            if trail.fault:
+            if trail.dead_end:
                 return trail
             # Windows' own files fit together, so they are not followed further.
             is_of_windows = source is Source.SYSTEM and is_windows_dll(trail.dll)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from dllaudit.audit.match.pool import Pool
 from dllaudit.names.difference import as_stated_by, outline
 from dllaudit.names.index import Bases, NameIndex
-from dllaudit.names.likeness import copying_kind
 from dllaudit.names.linker_name import signature_of
 from dllaudit.names.signature import Signature, bases, is_constructor_or_destructor, spell
+from dllaudit.names.similarity import copying_kind
+from dllaudit.prose import Message
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _BASE_WORDS = {"base", "abstract", "basic", "common", "interface", "i"}
@@ -25,11 +26,11 @@ _POSSIBLE, _SHARES_VIRTUALS, _LOOKS_LIKE_A_BASE, _NAMED_ALIKE, _RECORDED, _STATE
 
 class InBase(NamedTuple):
     name: str
-    summary: str
+    summary: Message
 
 
 class _Class(NamedTuple):
-    """What its exports show."""
+    """What the exports show of a class."""
 
     has_members: bool
     # It has a constructor, a destructor, an assignment or a table.
@@ -47,7 +48,7 @@ class BaseClasses:
         self._class = cache(self._read_class)
 
     def moved_member(self, wanted: Signature, fresh: NameIndex | None = None) -> InBase | None:
-        """`fresh` are the names that an earlier build lacked. To be one is evidence in itself."""
+        """Find the member in a base class: among `fresh`, if an earlier build shows what is new."""
         if not wanted.scope or is_constructor_or_destructor(wanted.name):
             return None
         if wanted.convention and not wanted.access:
@@ -61,16 +62,16 @@ class BaseClasses:
             return None
         name, evidence = found
         derived, base = spell(wanted.scope), spell(signature_of(name).scope)
+        wording = "probably moved from `{derived}` to its base class `{base}`"
         if evidence == _POSSIBLE:
-            summary = f"probably moved from `{derived}` to `{base}`, if that is its base class"
-            return InBase(name, summary)
-        summary = f"moved from `{derived}` to its base class `{base}`"
+            wording = "probably moved from `{derived}` to `{base}`, if that is its base class"
         # Without an earlier build, the class may just as well declare a namesake of its own.
-        is_certain = evidence == _STATED or (evidence == _RECORDED and fresh)
-        return InBase(name, summary if is_certain else f"probably {summary}")
+        elif evidence == _STATED or (evidence == _RECORDED and fresh):
+            wording = "moved from `{derived}` to its base class `{base}`"
+        return InBase(name, Message(wording, derived=derived, base=base))
 
     def inherited_constructor(self, wanted: Signature) -> InBase | None:
-        """Default, copy and move constructors are never inherited."""
+        """Find the constructor in a base. Default, copy and move ones are never inherited."""
         if not is_constructor_or_destructor(wanted.name) or not wanted.parameters:
             return None
         if copying_kind(wanted):
@@ -85,7 +86,9 @@ class BaseClasses:
         if found is None:
             return None
         base = spell(signature_of(found[0]).scope)
-        return InBase(found[0], f"probably a constructor inherited from `{base}`")
+        return InBase(
+            found[0], Message("probably a constructor inherited from `{base}`", base=base)
+        )
 
     def _likely_base_names(self, scope: Bases) -> list[str]:
         own = self._class(scope)
@@ -139,7 +142,7 @@ class BaseClasses:
         return _SHARES_VIRTUALS if base in self._sharing_virtuals(scope) else _POSSIBLE
 
     def _read_rtti(self, scope: Bases) -> list[str] | None:
-        """The keys of all its bases. None without a record, as for a class with no virtuals."""
+        """List the keys of all its bases. None for a class without RTTI."""
         key = _key(scope)
         for module in self.modules:
             if module.classes is not None and key in module.classes:
@@ -147,7 +150,7 @@ class BaseClasses:
         return None
 
     def _sharing_virtuals(self, scope: Bases) -> set[Bases]:
-        """Each is the only other class to have one of its virtual methods. More may be siblings."""
+        """Find each class that alone shares one of its virtual methods. More may be siblings."""
         partners: set[Bases] = set()
         for name in self._class(scope).virtuals.values():
             own = signature_of(name)
@@ -184,7 +187,7 @@ def _key(scope: Bases) -> str:
 
 
 def _is_key_of(scope: Bases, key: str) -> bool:
-    """A key may go on with template arguments or back-references, which a scope lacks."""
+    """Whether an RTTI key names the scope, whatever its template arguments."""
     if re.fullmatch(r"(?:[A-Za-z_]\w*@)+@", key):
         return key == _key(scope)
     return key.removeprefix("?$").startswith(f"{scope[-1]}@")
@@ -212,7 +215,7 @@ def _words(identifier: str) -> tuple[str, ...]:
 
 
 def _is_named_as_base(identifier: str, derived: tuple[str, ...]) -> bool:
-    """As `Error`, `ErrorBase` and `AbstractRangeError` are for `RangeError`."""
+    """Whether it is named like a base, as `Error` and `ErrorBase` are for `RangeError`."""
     words = _words(identifier)
     stem = tuple(word for word in words if word not in _BASE_WORDS)
     return bool(stem) and words != derived and derived[-len(stem) :] == stem

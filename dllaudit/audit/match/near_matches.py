@@ -10,7 +10,7 @@ from dllaudit.model.module import Module
 from dllaudit.names.difference import as_stated_by, distance, outline, without_scopes
 from dllaudit.names.index import Bases, NameIndex, containing
 from dllaudit.names.linker_name import signature_of
-from dllaudit.names.signature import Component, Signature, bases
+from dllaudit.names.signature import Component, Signature, bases, is_within
 
 # Among more namesakes than this, no guess would be worth offering.
 _MOST_NAMESAKES = 256
@@ -34,7 +34,7 @@ def _spelled_shape(name: str) -> str:
 
 
 def nearest_texts(text: str, choices: list[str]) -> list[str]:
-    """The few sorted choices that are most like it. Of very many, only its neighbours count."""
+    """Pick the sorted choices that are most like a text. Of very many, only neighbours count."""
     from rapidfuzz import fuzz, process
 
     choices = _around(choices, bisect_left(choices, text))
@@ -71,22 +71,20 @@ class Family:
         return sorted(self.by_arguments)
 
     def forms_of(self, wanted: Signature) -> list[str]:
-        """Those with its template arguments, but for the namespaces of their types."""
+        """List the exports with its template arguments, whatever their types' namespaces."""
         stated = _bare_arguments(wanted)
         if stated in self._instantiations:
             names = self._instantiations[stated]
             return _around(names, bisect_left(names, ",".join(shape(wanted)), key=_spelled_shape))
-        return (
-            [
-                name
-                for arguments, names in self._instantiations.items()
-                if len(arguments) != len(stated)
-                or all(a in ("", b) for a, b in zip(stated, arguments, strict=True))
-                for name in names
-            ]
-            if not self._is_fully_stated(stated)
-            else []
-        )
+        if self._is_fully_stated(stated):
+            return []
+        return [
+            name
+            for arguments, names in self._instantiations.items()
+            if len(arguments) != len(stated)
+            or all(a in ("", b) for a, b in zip(stated, arguments, strict=True))
+            for name in names
+        ]
 
     def _is_fully_stated(self, stated: tuple[str, ...]) -> bool:
         first = next(iter(self._instantiations), ())
@@ -98,7 +96,7 @@ def _bare_arguments(signature: Signature) -> tuple[str, ...]:
 
 
 def other_forms(wanted: Signature, index: NameIndex) -> list[str]:
-    """Exports of the same qualified name, in any form, linkage or instantiation."""
+    """List the exports of the same qualified name, in any form, linkage or instantiation."""
     found = index.named(wanted)
     leaf = wanted.name[-1].base
     if wanted.language == "c":
@@ -117,7 +115,7 @@ def other_forms(wanted: Signature, index: NameIndex) -> list[str]:
 def relocated(
     wanted: Signature, index: NameIndex, scope_exists: Callable[[Bases], bool]
 ) -> list[str]:
-    """Exports that are probably this very symbol, in another namespace."""
+    """List the exports that are probably this very symbol, in another namespace."""
     if wanted.language == "c":
         return []
     scope = bases(wanted.scope)
@@ -139,7 +137,7 @@ def relocated(
 
 
 def _relation(wanted: Signature, export: Signature, scope_exists: Callable[[Bases], bool]) -> int:
-    """0 for a namesake. Higher for better evidence of a move."""
+    """Rank the evidence that the symbol moved to this export. It is 0 for a namesake."""
     if wanted.name[-1].base != export.name[-1].base or export.language == "c":
         return 0
     has_signature = wanted.parameters is not None or bool(wanted.type)
@@ -175,16 +173,9 @@ def _nearness(
 
 
 def shape(signature: Signature) -> tuple[str, ...]:
-    """Equal for two forms whose types differ only in their namespaces."""
+    """Outline a signature without the namespaces of its types."""
     return tuple(map(without_scopes, outline(signature)))
 
 
 def _is_instance_member(signature: Signature) -> bool:
     return bool(signature.access) and signature.storage != "static"
-
-
-def is_within(one: Bases, other: Bases) -> bool:
-    """Whether one scope is the other with namespaces put in, as `a::v2::b` is for `a::b`."""
-    shorter, longer = sorted((one, other), key=len)
-    rest = iter(longer)
-    return all(part in rest for part in shorter)

@@ -1,23 +1,33 @@
 """A needed symbol whose qualified name is exported in another form."""
 
 import re
+from dataclasses import replace
 from functools import cache
 
 from dllaudit.audit.match import near_matches
 from dllaudit.audit.match.base_classes import BaseClasses
+from dllaudit.audit.match.known_names import Unresolved
 from dllaudit.audit.match.pool import Pool
-from dllaudit.audit.prose import listing
-from dllaudit.audit.results import Result
-from dllaudit.audit.rules import Cause
-from dllaudit.model.image import Symbol
+from dllaudit.audit.problem import Result
+from dllaudit.audit.rules import Cause, Status
+from dllaudit.model.binary import Symbol
 from dllaudit.model.module import Module
 from dllaudit.model.needs import Need
 from dllaudit.names.demangle import demangle
 from dllaudit.names.difference import Difference, compare, compare_names, compare_texts, outline
-from dllaudit.names.likeness import Degree, copying_kind, core_types, has_rival, is_guess, likeness
 from dllaudit.names.linker_name import signature_of
 from dllaudit.names.selector import Selector
 from dllaudit.names.signature import Component, Signature, bases
+from dllaudit.names.similarity import (
+    Degree,
+    copying_kind,
+    core_types,
+    has_rival,
+    is_guess,
+    likeness,
+)
+from dllaudit.prose import Message
+from dllaudit.windows.well_known import Mismatch, table
 
 MOST_CANDIDATES = _ARGUMENTS_SHOWN = 5
 _WIDE_THIS = re.compile(r"@[A-V]E[GH]?[A-D]A")
@@ -26,10 +36,66 @@ _NO_OVERLOAD = (
     "If the headers declare this overload, put the export macro on it and define it. If it was "
     "removed or made inline, rebuild the consumer against this build's headers."
 )
+_QUALIFIED = re.compile(r"\w+(?:::\w+)*")
 
 
-def difference_from(selector: Selector, name: str, machine: str) -> Difference:
-    """How an export differs from what a selector asks for."""
+def with_build_setting(result: Result, wanted: Signature) -> Result:
+    """Blame a setting of the compiler where the difference from the near match points at one."""
+    if not result.candidates:
+        return result
+    nearest = signature_of(result.candidates[0].label)
+    if result.cause is Cause.DECORATION:
+        return _with_undecorated(result, wanted, nearest)
+    # A bare name states no types, so none of the export's can differ from it.
+    if wanted.parameters is None and not wanted.type:
+        return result
+    needed, offered = (set(_QUALIFIED.findall(side.readable)) for side in (wanted, nearest))
+    for row in table().mismatches:
+        ours, theirs = _marked(needed, row), _marked(offered, row)
+        if not _differ(ours, theirs, row):
+            continue
+        if row.cause:
+            debug, release = ("consumer", "library") if ours else ("library", "consumer")
+            wording = "the {debug} was compiled for Debug, and the {release} for Release"
+            summary = Message(wording, debug=debug, release=release)
+            detail = Message("only a Debug build has `{name}`", name=min(ours or theirs))
+            return replace(
+                result, cause=Cause(row.cause), summary=summary, detail=detail, remedy=""
+            )
+        # A linked consumer or a manifest is as likely to be of a version before the type changed.
+        is_open = result.need.dll is None and not result.need.at_load
+        if is_open and result.cause is Cause.TYPE_CHANGED:
+            return replace(result, remedy=row.remedy)
+    return result
+
+
+def _marked(names: set[str], row: Mismatch) -> set[str]:
+    words = set(row.words.split())
+    return {name for name in names if not words.isdisjoint(name.split("::"))}
+
+
+def _differ(ours: set[str], theirs: set[str], row: Mismatch) -> bool:
+    if not row.replaces_std:
+        return bool(ours) != bool(theirs)
+    sides = [{name.startswith("std::") for name in side} for side in (ours - theirs, theirs - ours)]
+    return sides in ([{True}, {False}], [{False}, {True}])
+
+
+def _with_undecorated(result: Result, wanted: Signature, nearest: Signature) -> Result:
+    """Advise on a `__stdcall` need whose export a .def file may have left undecorated."""
+    if wanted.convention != "__stdcall" or nearest.convention or result.need.at_load:
+        return result
+    remedy = (
+        "If the function is `__stdcall`, the declaration is right, and an import library made from "
+        "a .def file with plain names is wrong. Use the one that the DLL's own link wrote, or "
+        "make one with `dlltool -k` from a .def file with names such as `f@4`. Otherwise declare "
+        "the function `__cdecl`."
+    )
+    return replace(result, remedy=remedy)
+
+
+def _difference(selector: Selector, name: str, machine: str) -> Difference:
+    """Tell how an export differs from what a selector asks for."""
     wanted, export = selector.wanted, signature_of(name)
     assert wanted is not None
     if _is_for_other_machine(selector, wanted, name, machine):
@@ -41,18 +107,18 @@ def difference_from(selector: Selector, name: str, machine: str) -> Difference:
 
 
 def is_renamed(linked: str | None, name: str, machine: str) -> bool:
-    """Only x86 decorates with an underscore. Elsewhere a name that linked with one owns it."""
+    """Whether two names differ by an underscore that is no decoration, as it is only on x86."""
     return machine != "x86" and (linked == f"_{name}" or name == f"_{linked}")
 
 
 def _other_machine(machine: str) -> Difference:
     other = "a 64-bit machine" if machine == "x86" else "x86"
-    summary = f"the name is made for {other}, and the library is built for {machine}"
-    return Difference("wrong-machine", summary)
+    wording = "the name is made for {other}, and the library is built for {machine}"
+    return Difference("wrong-machine", Message(wording, other=other, machine=machine))
 
 
 def _lacks_x86_decoration(need: Need) -> bool:
-    """On x86 every C name has some, which only GNU ld leaves out of its messages."""
+    """Whether a log has a bare C name. On x86 only GNU ld leaves the decoration out."""
     failure = need.failure
     return bool(
         failure and failure.linker != "gnu" and re.fullmatch(r"[A-Za-z]\w*", failure.subject)
@@ -81,55 +147,64 @@ class OtherForms:
         self.family = cache(near_matches.Family)
         self.base_classes = cache(BaseClasses)
 
-    def explain(self, need: Need, wanted: Signature, pool: Pool, dll: str | None) -> Result | None:
-        """None unless an export can be taken for this very function, changed."""
+    def changed(self, name: Unresolved, pool: Pool) -> Result | None:
+        """Find an export that can be taken for this very function, changed."""
+        need, wanted, dll = name.need, name.wanted, name.dll
         family = self._family_of(wanted, pool)
         owners = family.owners
-        forms = [name for name in family.forms_of(wanted) if name != need.selector.linker_name]
+        forms = [form for form in family.forms_of(wanted) if form != need.selector.linker_name]
         if not forms:
             is_alone = owners.keys() <= {need.selector.linker_name}
-            return None if is_alone else _not_instantiated(need, wanted, dll, family)
+            return None if is_alone else _not_instantiated(name, family, pool.verb)
         ranked = _ranked(wanted, forms)
         if not ranked:
             return None
         owner, nearest = owners[ranked[0]], signature_of(ranked[0])
         if need.at_load and is_renamed(need.selector.linker_name, ranked[0], owner.machine):
             return None
-        kind, summary = difference_from(need.selector.on(owner.machine), ranked[0], owner.machine)
+        kind, summary = _difference(need.selector.on(owner.machine), ranked[0], owner.machine)
         if kind == "decoration" and owner.machine == "x86" and _lacks_x86_decoration(need):
             kind, summary = _other_machine("x86")
         if kind != "wrong-machine":
             if not self._is_changed_form(wanted, [*map(signature_of, ranked)], pool):
                 return None
             if is_guess(wanted, nearest, is_overloaded=len(ranked) > 1):
-                summary = f"probably {summary}"
-        detail = f"{owner.name} exports it" if dll and owner.name.lower() != dll.lower() else ""
-        candidates = candidates_of(ranked, owners)
+                summary = Message("probably {change}", change=summary)
+        is_elsewhere = dll and owner.name.lower() != dll.lower()
         return Result(
-            need, "changed", dll or owner.name, Cause(kind), summary, detail, candidates=candidates
+            need,
+            Status.CHANGED,
+            dll=dll or owner.name,
+            cause=Cause(kind),
+            summary=summary,
+            detail=Message("{dll} exports it", dll=owner.name) if is_elsewhere else "",
+            candidates=candidates_of(ranked, owners),
         )
 
-    def unmatched(
-        self, need: Need, wanted: Signature, pool: Pool, dll: str | None
-    ) -> Result | None:
-        """For a need that is no export changed: a base class has it, or only its name is there."""
-        classes = self.base_classes(pool)
+    def in_base_class(self, name: Unresolved, pool: Pool) -> Result | None:
+        """Find the member or constructor in a base of its class."""
         # Every override has a namesake in a base. One that fails to link is declared, not moved.
-        is_override = need.has_failed and not need.at_load and wanted.storage == "virtual"
+        if name.need.has_failed and not name.need.at_load and name.wanted.storage == "virtual":
+            return None
+        classes = self.base_classes(pool)
         for cause, look_up in (
             (Cause.INHERITED_CONSTRUCTOR, classes.inherited_constructor),
             (Cause.MOVED_TO_BASE, classes.moved_member),
         ):
-            if not is_override and (found := look_up(wanted)):
+            if found := look_up(name.wanted):
                 symbol = pool.holders(found.name)[0].by_link_name[found.name]
-                return Result(need, "missing", dll, cause, found.summary, candidates=(symbol,))
-        family = self._family_of(wanted, pool)
-        forms = [name for name in family.forms_of(wanted) if name != need.selector.linker_name]
+                return name.missing(cause, "{where}", where=found.summary, candidates=(symbol,))
+        return None
+
+    def other_overloads(self, name: Unresolved, pool: Pool) -> Result | None:
+        """Name the overloads that are exported, where none can be taken for this one."""
+        wanted, family = name.wanted, self._family_of(name.wanted, pool)
+        forms = [form for form in family.forms_of(wanted) if form != name.need.selector.linker_name]
         if wanted.language == "c" or not (ranked := _ranked(wanted, forms, Degree.NEVER)):
             return None
         summary = "other overloads are exported, and none matches"
         candidates = candidates_of(ranked, family.owners)
-        return Result(need, "missing", dll, None, summary, "", _NO_OVERLOAD, (), candidates)
+        return name.missing(None, summary, _NO_OVERLOAD, candidates=candidates)
 
     def _family_of(self, wanted: Signature, pool: Pool) -> near_matches.Family:
         # All needs of one qualified name have the same relatives, of which there may be thousands.
@@ -154,7 +229,7 @@ class OtherForms:
 
 
 def _ranked(wanted: Signature, forms: list[str], least: Degree = Degree.UNLIKE) -> list[str]:
-    """Best first. What the compiler adds to every class is no overload worth naming."""
+    """Sort the forms, likeliest first, without the members that the compiler adds to a class."""
     names = near_matches.by_likeness(wanted, forms)
     fits = {name: likeness(wanted, signature_of(name)) for name in names}
     kept = [
@@ -170,27 +245,24 @@ def candidates_of(ranked: list[str], owners: dict[str, Module]) -> tuple[Symbol,
     return tuple(symbols)[:MOST_CANDIDATES]
 
 
-def _not_instantiated(
-    need: Need, wanted: Signature, dll: str | None, family: near_matches.Family
-) -> Result:
-    exported = family.by_arguments
-    ranked = [
-        exported[text] for text in near_matches.nearest_texts(outline(wanted)[0], family.arguments)
-    ]
-    summary = f"`{'::'.join(bases(wanted.name))}` is exported for other template arguments only"
+def _not_instantiated(name: Unresolved, family: near_matches.Family, verb: str) -> Result:
+    exported, arguments = family.by_arguments, outline(name.wanted)[0]
+    ranked = [exported[text] for text in near_matches.nearest_texts(arguments, family.arguments)]
     shown = [f"`{text}`" for text in family.arguments[:_ARGUMENTS_SHOWN]]
     if rest := len(exported) - len(shown):
         shown.append(f"{rest:,} more")
-    detail = f"exported for {listing(shown, _ARGUMENTS_SHOWN + 1)}"
-    remedy = ""
-    widened = re.sub(
-        r"\blong\b", "int64_t", outline(wanted)[0].replace("unsigned long", "uint64_t")
-    )
+    detail, remedy = "{verb} for {shown}", ""
+    widened = re.sub(r"\blong\b", "int64_t", arguments.replace("unsigned long", "uint64_t"))
     if widened in exported:
-        detail = f"`{widened}` is exported (`__int64` to MSVC), and `long` has 32 bits on Windows"
+        detail = "`{widened}` is {verb} (`__int64` to MSVC), and `long` has 32 bits on Windows"
         remedy = "Write `int64_t` in place of `long` in the consumer."
         ranked.insert(0, exported[widened])
-    candidates = candidates_of(ranked, family.owners)
-    return Result(
-        need, "missing", dll, Cause.NOT_INSTANTIATED, summary, detail, remedy, (), candidates
+    result = name.missing(
+        Cause.NOT_INSTANTIATED,
+        "`{template}` is {verb} for other template arguments only",
+        remedy,
+        template=name.name,
+        verb=verb,
+        candidates=candidates_of(ranked, family.owners),
     )
+    return replace(result, detail=Message(detail, verb=verb, shown=tuple(shown), widened=widened))

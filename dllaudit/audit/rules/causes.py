@@ -1,9 +1,9 @@
 """Why a need is not met."""
 
-from dllaudit.audit.rules.entry import Described
+from dllaudit.audit.rules.entry import Entry
 
 
-class Cause(Described):
+class Cause(Entry):
     TYPE_CHANGED = (
         "type-changed",
         "A type in the signature was replaced, which changes the linker name.",
@@ -115,7 +115,7 @@ class Cause(Described):
         "The consumer was built with a version of the library that had the symbol.",
         "Use the version of the library that the consumer was built with, or a consumer that is "
         "built for this one. If you maintain the library, export the symbol again to keep built "
-        "consumers loading: `--headers` shows what became of its declaration.",
+        "consumers loading.",
     )
     SDK_LIBRARY = (
         "sdk-library",
@@ -168,6 +168,13 @@ class Cause(Described):
         "The header declares the symbol without the export macro.",
         "Add the export macro to the declaration.",
     )
+    NOT_LISTED = (
+        "not-listed",
+        "The header declares the function, and the library exports by a .def file or by "
+        "export-all, which leaves it out.",
+        "Add it to the DLL's .def file. If the DLL exports all that it defines, define it in one "
+        "of the DLL's own source files, not in a static library that the DLL links.",
+    )
     INLINE = (
         "inline",
         "The header defines the symbol, so it needs no export.",
@@ -177,4 +184,4 @@ class Cause(Described):
 
 
 # Those that a header can settle.
-SOURCE_CAUSES = (Cause.NOT_ANNOTATED, Cause.NOT_DEFINED, Cause.INLINE)
+SOURCE_CAUSES = (Cause.NOT_ANNOTATED, Cause.NOT_LISTED, Cause.NOT_DEFINED, Cause.INLINE)

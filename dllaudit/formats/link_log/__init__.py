@@ -1,13 +1,13 @@
-"""What the output of link.exe, lld-link and GNU ld says."""
+"""Reads the errors and warnings in the output of link.exe, lld-link and GNU ld."""
 
 import re
 from dataclasses import replace
 
 from dllaudit.formats.link_log import gnu_ld, link_exe, lld
-from dllaudit.formats.link_log.glued_names import unglued
-from dllaudit.formats.link_log.messages import messages
-from dllaudit.formats.log_text import as_shown
-from dllaudit.model.link_log import CutOff, Failure, LinkLog
+from dllaudit.formats.link_log.languages import split_glued_names
+from dllaudit.formats.link_log.lines import log_entries
+from dllaudit.formats.log_text import without_escapes
+from dllaudit.model.messages import CutOff, Failure, LinkLog
 
 _PHRASES = [*lld.PHRASES, lld.LIMIT_PHRASE, *gnu_ld.PHRASES]
 # A line may have been wrapped at any space.
@@ -24,30 +24,30 @@ def read_link_log(text: str) -> LinkLog:
     found: list[Failure] = []
     counts: dict[str, CutOff] = {}
     limit = None
-    # The line that says so.
+    # The line of LNK1218, or 0.
     warnings_are_errors = 0
     unknown: list[int] = []
     known_to_lld: list[int] = []
-    for message in messages(text, _KEYS):
-        if not message.key.startswith("LNK"):
-            known_to_lld.append(message.line)
-        if message.key == lld.LIMIT_PHRASE:
-            limit = limit or CutOff("lld", message.line)
-        elif message.key == link_exe.COUNT_CODE:
-            output, count = link_exe.count_of_unresolved(message)
-            counts[output] = CutOff("link", message.line, count)
-        elif message.key == link_exe.WARNINGS_AS_ERRORS_CODE:
-            warnings_are_errors = message.line
+    for entry in log_entries(text, _KEYS):
+        if not entry.key.startswith("LNK"):
+            known_to_lld.append(entry.line)
+        if entry.key == lld.LIMIT_PHRASE:
+            limit = limit or CutOff("lld", entry.line)
+        elif entry.key == link_exe.COUNT_CODE:
+            output, count = link_exe.count_of_unresolved(entry)
+            counts[output] = CutOff("link", entry.line, count)
+        elif entry.key == link_exe.WARNINGS_AS_ERRORS_CODE:
+            warnings_are_errors = entry.line
         else:
-            linker = next((m for m in (lld, gnu_ld) if message.key in m.PHRASES), link_exe)
-            if failure := linker.read(message):
+            linker = next((m for m in (lld, gnu_ld) if entry.key in m.PHRASES), link_exe)
+            if failure := linker.read(entry):
                 found.append(failure)
-            elif link_exe.breaks_off(message):
-                limit = limit or CutOff("link", message.line)
-            elif link_exe.is_unknown_error(message):
-                unknown.append(message.line)
+            elif link_exe.is_truncated(entry):
+                limit = limit or CutOff("link", entry.line)
+            elif link_exe.is_unknown_error(entry):
+                unknown.append(entry.line)
     unknown += lld.unknown_errors(text, known_to_lld)
-    found = _with_compile_error(unglued(found), text)
+    found = _with_compile_error(split_glued_names(found), text)
     failures = _distinct([_with_plain_symbol(failure) for failure in found])
     warnings = tuple(failure for failure in failures if failure.is_warning)
     if warnings_are_errors and not warnings:
@@ -63,14 +63,14 @@ def read_link_log(text: str) -> LinkLog:
 
 def _with_compile_error(failures: list[Failure], text: str) -> list[Failure]:
     is_wanted = any(failure.kind == "cannot-open" for failure in failures)
-    if not is_wanted or not (error := _COMPILE_ERROR.search(shown := as_shown(text))):
+    if not is_wanted or not (error := _COMPILE_ERROR.search(shown := without_escapes(text))):
         return failures
     line = shown.count("\n", 0, error.start()) + 1
     return [f._replace(compile_error=line) if line < f.line else f for f in failures]
 
 
 def _with_plain_symbol(failure: Failure) -> Failure:
-    """As a DLL exports it: without `__imp_`, and without the marks of ARM64EC."""
+    """Spell the symbol as a DLL exports it: without `__imp_` and the marks of ARM64EC."""
     if failure.kind not in _ABOUT_SYMBOLS:
         return failure
     symbol = failure.subject.removeprefix("__declspec(dllimport) ")
@@ -102,7 +102,8 @@ def _distinct(failures: list[Failure]) -> list[Failure]:
 
 
 def _uncounted(counts: list[CutOff], found: list[Failure]) -> CutOff | None:
-    """Links that run side by side mix their lines, and may lack the same symbols."""
+    """The cut-off, if LNK1120 counts more unresolved symbols than the log names."""
+    # Links that run side by side mix their lines, and may lack the same symbols.
     if not counts:
         return None
     names = [f.subject for f in found if f.kind in ("unresolved", "undefined-export")]

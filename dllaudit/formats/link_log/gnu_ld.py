@@ -5,8 +5,8 @@ Its "more undefined references to `x' follow" leaves out only further uses of th
 
 import re
 
-from dllaudit.formats.link_log.messages import Message, link_input
-from dllaudit.model.link_log import Failure, Kind, Linker, LinkInput
+from dllaudit.formats.link_log.lines import LogEntry, link_input
+from dllaudit.model.messages import Failure, Kind, Linker, LinkInput
 
 PHRASES: dict[str, Kind] = {
     "undefined reference to": "unresolved",
@@ -35,55 +35,55 @@ _LTO_VERSIONS = re.compile(r"LTO version (\S+) instead of the expected (\S+)")
 _MACHINES = {"i386": "x86", "i386:x86-64": "x64", "aarch64": "arm64"}
 
 
-def read(message: Message) -> Failure | None:
-    kind = PHRASES[message.key]
-    failure = Failure(kind, message.line, linker="gnu")
-    line = message.body.partition("\n")[0]
+def read(entry: LogEntry) -> Failure | None:
+    kind = PHRASES[entry.key]
+    failure = Failure(kind, entry.line, linker="gnu")
+    line = entry.body.partition("\n")[0]
     if kind in ("unresolved", "duplicate"):
-        return _about_symbol(failure, message)
+        return _about_symbol(failure, entry)
     if kind == "undefined-export":
         found = _NOT_EXPORTED.match(line)
         return failure._replace(subject=found[1]) if found else None
     if kind == "too-many":
         return failure
-    if message.key in ("architecture of input file", "bytecode stream in file"):
-        return _about_quoted_file(failure, message.head, line)
+    if entry.key in ("architecture of input file", "bytecode stream in file"):
+        return _about_quoted_file(failure, entry.head, line)
     if kind == "invalid-option":
-        option = _PROGRAM.search(message.head + message.key) and _QUOTED.match(line)
+        option = _PROGRAM.search(entry.head + entry.key) and _QUOTED.match(line)
         return failure._replace(subject=option[1]) if option else None
     # Other programs use the remaining phrases too.
-    if not (program := _PROGRAM.search(message.head)):
+    if not (program := _PROGRAM.search(entry.head)):
         return None
     if kind == "machine":
         file = line.partition(" when searching for")[0].strip()
         return failure._replace(subject=file, source=LinkInput(file), is_warning=True)
     if kind == "invalid-file":
-        return failure._replace(subject=message.head[program.end() :].strip())
+        return failure._replace(subject=entry.head[program.end() :].strip())
     if line.startswith(" entry symbol"):
         return None
     linker: Linker = "lld" if "lld" in program[0] else "gnu"
     file = line.partition(": ")[0].strip()
-    return failure._replace(subject=file, linker=linker, is_output="output" in message.key)
+    return failure._replace(subject=file, linker=linker, is_output="output" in entry.key)
 
 
-def _about_symbol(failure: Failure, message: Message) -> Failure | None:
-    if not (quoted := _QUOTED.match(message.body)):
+def _about_symbol(failure: Failure, entry: LogEntry) -> Failure | None:
+    if not (quoted := _QUOTED.match(entry.body)):
         return None
     symbol = re.sub(r"^_imp__", "__imp_", quoted[1].replace("\n", ""))
     is_linker_name = re.fullmatch(r"[\w@$?#]+", symbol)
     failure = failure._replace(subject=symbol, spelling="linker-name" if is_linker_name else "gnu")
     # With debug information, the line before names the object and the function.
-    if function := _FUNCTION.search(message.previous):
-        source = _object_in(message.previous[: function.start()])
+    if function := _FUNCTION.search(entry.previous):
+        source = _object_in(entry.previous[: function.start()])
         failure = failure._replace(source=source, function=function[1])
     else:
-        failure = failure._replace(source=_object_in(message.head))
-    first, is_named, _ = message.body[quoted.end() :].partition(": first defined here")
+        failure = failure._replace(source=_object_in(entry.head))
+    first, is_named, _ = entry.body[quoted.end() :].partition(": first defined here")
     return failure._replace(other=_object_in(first.lstrip("; \n"))) if is_named else failure
 
 
 def _object_in(place: str) -> LinkInput:
-    """From `ld: geo.a(area.o):area.c:(.text+0xc)`. A drive letter has a colon too."""
+    """The object in `ld: geo.a(area.o):area.c:(.text+0xc)`. A drive letter has a colon too."""
     program = _PROGRAM.search(place)
     place = place[program.end() :] if program else place
     return link_input(re.split(r":(?![/\\])", place)[0])

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
-from dllaudit.formats.link_log.messages import Message, link_input
-from dllaudit.formats.link_log.wording import NAME, duplicate_name, own_text, unresolved_names
-from dllaudit.model.link_log import Failure, Kind, LinkInput
+from dllaudit.formats.link_log.languages import NAME, duplicate_name, own_text, unresolved_names
+from dllaudit.formats.link_log.lines import LogEntry, link_input
+from dllaudit.model.messages import Failure, Kind, LinkInput
 
 KEYS = r"LNK\d{4}(?!\])|(?:C1047|C1900|CVT1100)(?=[:\t])"
 COUNT_CODE = "LNK1120"
@@ -41,40 +41,39 @@ _MACHINE = re.compile(
 _OLD_IMPORTED = re.compile(rf"defined symbol ({NAME})|(?<!\S)(\?[^\s@]*+@\S++)")
 
 
-def read(message: Message) -> Failure | None:
-    if message.key not in _CODES:
+def read(entry: LogEntry) -> Failure | None:
+    if entry.key not in _CODES:
         return None
-    kind, reader = _CODES[message.key]
+    kind, reader = _CODES[entry.key]
+    is_warning = entry.key.startswith("LNK4")
     failure = Failure(
-        kind,
-        message.line,
-        code=message.key,
-        is_warning=message.key.startswith("LNK4"),
-        source=_source(message),
+        kind, entry.line, code=entry.key, is_warning=is_warning, source=_source(entry)
     )
-    return reader(failure, _EC_MARK.sub("", message.body))
+    return reader(failure, _EC_MARK.sub("", entry.body))
 
 
-def count_of_unresolved(message: Message) -> tuple[str, int]:
+def count_of_unresolved(entry: LogEntry) -> tuple[str, int]:
     """The output of a link, and the number in its LNK1120."""
-    number = re.search(r"(?<![A-Za-z0-9])[0-9]{1,9}", own_text(message.body))
-    return _source(message).file, int(number[0]) if number else 0
+    number = re.search(r"(?<![A-Za-z0-9])[0-9]{1,9}", own_text(entry.body))
+    return _source(entry).file, int(number[0]) if number else 0
 
 
-def breaks_off(message: Message) -> bool:
-    """Whether a message about an unresolved symbol stops inside the signature."""
-    return message.key in ("LNK2001", "LNK2019") and own_text(message.body).count('"') == 1
+def is_truncated(entry: LogEntry) -> bool:
+    """Whether a message that could not be read is about an unresolved symbol all the same."""
+    if entry.key == "LNK2019" and entry.head.rstrip().endswith("error"):
+        return not _is_mention(entry.body)
+    return entry.key in ("LNK2001", "LNK2019") and own_text(entry.body).count('"') == 1
 
 
-def is_unknown_error(message: Message) -> bool:
-    is_error = message.key.startswith(("LNK1", "LNK2")) and re.match(r" ?[:\t]", message.body)
-    return bool(is_error) and message.key not in (*_CODES, *_SUMMARIES)
+def is_unknown_error(entry: LogEntry) -> bool:
+    is_error = entry.key.startswith(("LNK1", "LNK2")) and re.match(r" ?[:\t]", entry.body)
+    return bool(is_error) and entry.key not in (*_CODES, *_SUMMARIES)
 
 
-def _source(message: Message) -> LinkInput:
-    """It stands before the code, or in a later column of the Error List."""
-    before = re.split(r" ?: [^:]*$", message.head)[0].rpartition(": ")[2]
-    columns = message.body.partition("\n")[0].split("\t")[1:]
+def _source(entry: LogEntry) -> LinkInput:
+    """The input file that is named before the code, or in a later column of the Error List."""
+    before = re.split(r" ?: [^:]*$", entry.head)[0].rpartition(": ")[2]
+    columns = entry.body.partition("\n")[0].split("\t")[1:]
     files = (text.strip() for text in [before, *reversed(columns)])
     return link_input(next(filter(_ENDS_AS_INPUT.search, files), ""))
 
@@ -84,7 +83,7 @@ def _line(body: str) -> str:
 
 
 def _quoted(text: str) -> list[str]:
-    """Without quotes, which a wrong code page garbles in Chinese, all that is ASCII."""
+    """The quoted values. If a wrong code page garbled Chinese quotes, the ASCII parts instead."""
     found = ["".join(groups).strip() for groups in _QUOTED.findall(text)]
     return [value for value in found if value] or _ascii_parts(text)
 
@@ -105,7 +104,8 @@ def _with_symbol(failure: Failure, symbol: str) -> Failure:
 
 
 def _is_mention(body: str) -> bool:
-    """A commit's subject or a test's name may hold a code. So may a paste that lost its tabs."""
+    """Whether the code is only mentioned, as in a commit's subject or a test's name."""
+    # A paste that lost its tabs has no separator either, but it has a linker name.
     return not re.match(r"\s?[:\t]", body) and not re.search(r"[?@]\w*@", own_text(body))
 
 
@@ -175,7 +175,7 @@ def _imported_local(failure: Failure, body: str) -> Failure | None:
 
 
 def _output(failure: Failure, body: str) -> Failure | None:
-    """Its name stands in the sentence without quotes."""
+    """Read the output file's name, which stands in the sentence without quotes."""
     found = re.search(r"[^\s\"']+\.[A-Za-z]\w+", _line(body))
     return failure._replace(subject=found[0], source=LinkInput(), is_output=True) if found else None
 
@@ -190,12 +190,12 @@ def _compiler_passes(failure: Failure, body: str) -> Failure:
     return failure._replace(value=value, other_value=other)
 
 
-def _bare(failure: Failure, body: str) -> Failure:
+def _without_details(failure: Failure, body: str) -> Failure:
     return failure._replace(source=LinkInput())
 
 
-def _plain(failure: Failure, body: str) -> Failure | None:
-    """Other output may mention a code too, without the colon after it."""
+def _code_only(failure: Failure, body: str) -> Failure | None:
+    """Accept a code that explains itself, unless no colon follows and it is only mentioned."""
     return failure._replace(subject=failure.code) if re.match(r" ?[:\t]", body) else None
 
 
@@ -203,7 +203,7 @@ _CODES: dict[str, tuple[Kind, Callable[[Failure, str], Failure | None]]] = {
     "LNK2001": ("unresolved", _unresolved),
     "LNK2019": ("unresolved", _unresolved),
     "LNK2005": ("duplicate", _duplicate),
-    "LNK1189": ("too-many", _bare),
+    "LNK1189": ("too-many", _without_details),
     "LNK1112": ("machine", _machine),
     "LNK4272": ("machine", _machine),
     "LNK1104": ("cannot-open", _named),
@@ -221,6 +221,6 @@ _CODES: dict[str, tuple[Kind, Callable[[Failure, str], Failure | None]]] = {
     "LNK4286": ("imported-local", _imported_local),
     "C1047": ("compiler-version", _old_object),
     "C1900": ("compiler-version", _compiler_passes),
-    "LNK1257": ("compiler-version", _bare),
-    **dict.fromkeys(PLAIN_CODES, ("other", _plain)),
+    "LNK1257": ("compiler-version", _without_details),
+    **dict.fromkeys(PLAIN_CODES, ("other", _code_only)),
 }

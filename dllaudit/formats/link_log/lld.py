@@ -3,10 +3,9 @@
 import re
 from bisect import bisect_right
 
-from dllaudit.formats.link_log.messages import Message, link_input
-from dllaudit.formats.link_log.wrapped_names import CUT, unwrapped, with_cuts
-from dllaudit.formats.log_text import as_shown
-from dllaudit.model.link_log import Failure, Kind, Linker, LinkInput, Spelling
+from dllaudit.formats.link_log.lines import CUT, LogEntry, link_input, unwrapped, with_cuts
+from dllaudit.formats.log_text import without_escapes
+from dllaudit.model.messages import Failure, Kind, Linker, LinkInput, Spelling
 
 LIMIT_PHRASE = "too many errors emitted, stopping now (use"
 # The code that link.exe has for the same error.
@@ -51,19 +50,19 @@ _EC_MARK = re.compile(r" \((?:EC|native) symbol\)", re.IGNORECASE)
 _LINES = 40
 
 
-def read(message: Message) -> Failure | None:
-    kind = PHRASES[message.key]
-    *before, file = _SEVERITY.split(message.head, maxsplit=1)
+def read(entry: LogEntry) -> Failure | None:
+    kind = PHRASES[entry.key]
+    *before, file = _SEVERITY.split(entry.head, maxsplit=1)
     file = file.strip().removesuffix(":")
     linker: Linker = "gnu" if before and _FOR_MINGW.search(before[0]) else "lld"
-    failure = Failure(kind, message.line, linker=linker, is_warning="warning" in before)
-    body = _EC_MARK.sub("", message.body)
+    failure = Failure(kind, entry.line, linker=linker, is_warning="warning" in before)
+    body = _EC_MARK.sub("", entry.body)
     line = body.partition("\n")[0]
     if kind in ("unresolved", "duplicate"):
         # In a sentence of other output, as in the name of a test.
-        if not before and re.search(r"\w ?$", message.head) and not _DETAIL.search(body):
+        if not before and re.search(r"\w ?$", entry.head) and not _DETAIL.search(body):
             return None
-        return _about_symbol(failure, with_cuts(message), is_root=file == "<root>")
+        return _about_symbol(failure, with_cuts(entry), is_root=file == "<root>")
     if kind == "too-many":
         return failure
     if kind == "machine":
@@ -79,10 +78,10 @@ def read(message: Message) -> Failure | None:
         return None
     if kind == "cannot-open":
         file = line.partition("': ")[0].strip().removesuffix("'")
-        return failure._replace(subject=file, is_output="output" in message.key)
+        return failure._replace(subject=file, is_output="output" in entry.key)
     if kind == "other":
         source = link_input(file.removeprefix("/safeseh:"))
-        return failure._replace(subject=CODES[message.key], source=source)
+        return failure._replace(subject=CODES[entry.key], source=source)
     if kind == "invalid-option":
         option = _OPTION.match(line)
         linker = "lld" if "link" in before[0].rpartition("lld")[2] else "gnu"
@@ -96,10 +95,10 @@ def read(message: Message) -> Failure | None:
 
 
 def unknown_errors(text: str, known: list[int]) -> list[int]:
-    """`known` has the lines of known phrases, which wrapping may put below their `error:`."""
+    """The lines of errors with no phrase in `known`, whose line may be wrapped below `error:`."""
     if "lld" not in text:
         return []
-    lines = enumerate(as_shown(text).split("\n"), 1)
+    lines = enumerate(without_escapes(text).split("\n"), 1)
     starts = [number for number, line in lines if _ERROR.search(line)]
     explained = {bisect_right(starts, line) - 1 for line in known}
     return [line for at, line in enumerate(starts) if at not in explained]
@@ -141,7 +140,7 @@ def _about_symbol(failure: Failure, body: str, is_root: bool) -> Failure | None:
 
 
 def _places(details: list[str]) -> list[str]:
-    """With debug information the source line comes first, and the object below it."""
+    """The files in the `>>>` lines. With debug information the object is below its source line."""
     places: list[str] = []
     for detail in details:
         line = detail.partition("\n")[0]

@@ -1,5 +1,5 @@
 """Program databases, read in place and only as far as they are asked about.
 
-`container` and `streams` give access, `table` finds records, `decoder`, `members` and `virtuals`
-turn them into facts, `symbols` leads from exports to types, and `reader` is the way in.
+`msf` reads streams, `type_stream` finds records, `decoder` and `definitions` turn them into types,
+`debug_directory` ties a DLL to its PDB, and `reader` is the entry point.
 """

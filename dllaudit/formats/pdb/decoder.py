@@ -1,16 +1,80 @@
-"""A type's number to a `Type`, with its spelling in C++."""
+"""Decodes a type index into a `Type`, with its spelling in C++."""
 
 import struct
 from dataclasses import replace
 from typing import NamedTuple
 
 from dllaudit import limits
-from dllaudit.formats.pdb.container import PdbError, damaged
-from dllaudit.formats.pdb.primitives import PRIMITIVES
-from dllaudit.formats.pdb.table import FIRST_INDEX, RecordTable
-from dllaudit.formats.pdb.tags import Tags, is_made_up, read_number, read_tag
-from dllaudit.formats.table import decode_name
-from dllaudit.model.types import Array, Function, Named, Pointer, Primitive, Type
+from dllaudit.formats.bounded import decode_name
+from dllaudit.formats.pdb.msf import PdbError, wrong_kind
+from dllaudit.formats.pdb.type_stream import (
+    FIRST_INDEX,
+    RecordTable,
+    Tags,
+    is_anonymous,
+    read_number,
+    read_tag,
+)
+from dllaudit.model.types import Array, Function, Named, Pointer, Primitive, Representation, Type
+
+# The built-in types, which have indexes and no records.
+_SIGNED = {
+    0x08: ("HRESULT", 4),
+    0x10: ("signed char", 1),
+    0x11: ("short", 2),
+    0x12: ("long", 4),
+    0x13: ("long long", 8),
+    0x14: ("__int128", 16),
+    0x68: ("__int8", 1),
+    0x70: ("char", 1),
+    0x72: ("short", 2),
+    0x74: ("int", 4),
+    0x76: ("long long", 8),
+    0x78: ("__int128", 16),
+}
+_UNSIGNED = {
+    0x20: ("unsigned char", 1),
+    0x21: ("unsigned short", 2),
+    0x22: ("unsigned long", 4),
+    0x23: ("unsigned long long", 8),
+    0x24: ("unsigned __int128", 16),
+    0x69: ("unsigned __int8", 1),
+    0x71: ("wchar_t", 2),
+    0x73: ("unsigned short", 2),
+    0x75: ("unsigned int", 4),
+    0x77: ("unsigned long long", 8),
+    0x79: ("unsigned __int128", 16),
+    0x7A: ("char16_t", 2),
+    0x7B: ("char32_t", 4),
+    0x7C: ("char8_t", 1),
+}
+_OTHERS: dict[int, tuple[Representation, int, str]] = {
+    0x00: ("void", 0, "void"),
+    0x03: ("void", 0, "void"),
+    0x30: ("bool", 1, "bool"),
+    0x31: ("bool", 2, "__bool16"),
+    0x32: ("bool", 4, "__bool32"),
+    0x33: ("bool", 8, "__bool64"),
+    0x40: ("float", 4, "float"),
+    0x41: ("float", 8, "double"),
+    0x42: ("float", 10, "long double"),
+    0x43: ("float", 16, "__float128"),
+    0x46: ("float", 2, "_Float16"),
+    0x50: ("other", 8, "_Complex float"),
+    0x51: ("other", 16, "_Complex double"),
+    0x52: ("other", 20, "_Complex long double"),
+    0x53: ("other", 32, "_Complex __float128"),
+    0x56: ("other", 4, "_Complex _Float16"),
+}
+_PRIMITIVES = {
+    **{
+        code: Primitive("integer", size, name, is_signed=True)
+        for code, (name, size) in _SIGNED.items()
+    },
+    **{code: Primitive("integer", size, name) for code, (name, size) in _UNSIGNED.items()},
+    **{code: Primitive(*row) for code, row in _OTHERS.items()},
+}
+
 
 _MODIFIER, _POINTER, _ARRAY = b"\x01\x10", b"\x02\x10", b"\x03\x15"
 _PROCEDURE, _METHOD, _ARGUMENTS = b"\x08\x10", b"\x09\x10", b"\x01\x12"
@@ -54,7 +118,7 @@ class Decoder:
     def named(self, index: int) -> Named:
         found = self.type(index)
         if not isinstance(found, Named):
-            raise damaged(f"type {index:#x} is used as a class, and is none")
+            raise wrong_kind(index, "a class")
         return found
 
     def decode(self, index: int, level: int = 0) -> Decoded:
@@ -91,7 +155,7 @@ class Decoder:
 
     def _built_in(self, index: int) -> Decoded:
         mode, code = divmod(index, 0x100)
-        found: Type = PRIMITIVES.get(code) or Primitive("other", 0, f"<type {code:#x}>")
+        found: Type = _PRIMITIVES.get(code) or Primitive("other", 0, f"<type {code:#x}>")
         if index == _NULL_POINTER:
             found = Pointer(found, self.pointer_size, "std::nullptr_t")
         elif mode:
@@ -107,7 +171,9 @@ class Decoder:
             owner = self._owner(struct.unpack_from("<I", record, 10)[0], level)
             mark = f"{owner.spelling}::*"
         if isinstance(target, Function | Array):
-            convention = _shown(target.convention) if isinstance(target, Function) else ""
+            convention = (
+                _convention_prefix(target.convention) if isinstance(target, Function) else ""
+            )
             left, right = f"{left} ({convention}{mark}", f"){right}"
         else:
             left += f" {mark}" if owner else mark
@@ -118,13 +184,12 @@ class Decoder:
     def _owner(self, index: int, level: int) -> Type:
         owner = self.decode(index, level).type
         if not isinstance(owner, Named | Primitive):
-            raise damaged(f"type {index:#x} is used as a class, and is none")
+            raise wrong_kind(index, "a class")
         return owner
 
     def _array(self, record: bytes, level: int) -> Decoded:
-        element, left, right, depth, _, _ = self.decode(
-            struct.unpack_from("<2xI", record)[0], level
-        )
+        (index,) = struct.unpack_from("<2xI", record)
+        element, left, right, depth, _, _ = self.decode(index, level)
         size = read_number(record, 10)[0]
         right = f"[{size // element.size if size and element.size else ''}]{right}"
         return Decoded(Array(element, size, left + right), left, right, depth + 1)
@@ -139,7 +204,7 @@ class Decoder:
             after = self._qualifiers_of_this(this)
         arguments = self._table.record(listed)
         if arguments[:2] != _ARGUMENTS:
-            raise damaged(f"type {listed:#x} is used as a list of parameters, and is none")
+            raise wrong_kind(listed, "a list of parameters")
         indexes = struct.unpack_from(f"<{struct.unpack_from('<2xI', arguments)[0]}I", arguments, 6)
         is_variadic = indexes[-1:] == (0,)
         returns, left, right, depth, _, _ = self.decode(result, level)
@@ -149,8 +214,7 @@ class Decoder:
             parameters.append(parameter)
             spellings.append(unqualified or parameter.spelling)
             length += len(parameter.spelling)
-            if nesting > depth:
-                depth = nesting
+            depth = max(depth, nesting)
         if length > limits.TYPE_CHARACTERS:
             raise _too_long()
         if is_variadic:
@@ -165,11 +229,10 @@ class Decoder:
             is_variadic,
             owner,
             has_this=bool(this),
-            is_const="const" in after,
             returns_indirectly=bool(options & 1),
-            spelling=f"{left} {_shown(convention)}{right}",
+            spelling=f"{left} {_convention_prefix(convention)}{right}",
         )
-        return Decoded(found, left, right, depth + 1, "", spelled)
+        return Decoded(found, left, right, depth + 1, parameters=spelled)
 
     def _qualifiers_of_this(self, index: int) -> str:
         if index < FIRST_INDEX:
@@ -191,10 +254,13 @@ class Decoder:
         name = decode_name(tag.name)
         size = self.decode(tag.size, level).type.size if tag.tag == "enum" else tag.size
         own = None if tag.is_forward else index
-        return Decoded(Named(tag.tag, name, size, own, name, is_made_up(name)), name)
+        named = Named(
+            tag.tag, name, size, index=own, spelling=name, is_anonymous=is_anonymous(name)
+        )
+        return Decoded(named, name)
 
 
-def _shown(convention: str) -> str:
+def _convention_prefix(convention: str) -> str:
     return "" if convention in ("cdecl", "thiscall") else f"__{convention} "
 
 

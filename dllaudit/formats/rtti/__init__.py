@@ -1,28 +1,26 @@
 """Classes from the run-time type information that MSVC and clang-cl put into a binary.
 
-While the file is open, `records` and `code` copy out the little that is needed. Naming the slots
-and reading `sizeof` take longer, so `layout` does that for a class only when it is asked for.
+While the file is open, `locators` and `slot_code` copy out the little that is needed. Naming the
+slots and reading `sizeof` take longer, so `class_layout` does that only when a class is asked for.
 """
 
 from collections.abc import Iterable
 
 from dllaudit.errors import FormatError
-from dllaudit.formats.pe_image import Reader
-from dllaudit.formats.rtti.code import Code
-from dllaudit.formats.rtti.ends import cut_overruns
-from dllaudit.formats.rtti.layout import Layouts
-from dllaudit.formats.rtti.members import Members
-from dllaudit.formats.rtti.records import Records
-from dllaudit.formats.table import Bytes
+from dllaudit.formats.bounded import Bytes
+from dllaudit.formats.pe import Reader
+from dllaudit.formats.rtti.class_layout import Layouts, trim_overruns
+from dllaudit.formats.rtti.locators import MemberIndex, RttiReader
+from dllaudit.formats.rtti.slot_code import Code
+from dllaudit.model.binary import Image
 from dllaudit.model.classes import Classes
-from dllaudit.model.image import Image
-from dllaudit.names.mentions import possible_leaves
+from dllaudit.names.class_names import possible_leaves
 
 _MACHINES = ("x64", "x86", "arm64")
 
 
 def read_classes(data: Bytes, image: Image, inner_classes: bool = True) -> Classes:
-    """Damage becomes `problem` or `without_rtti`, as the rest of the file can still be audited.
+    """Read the classes. Damage becomes `problem` or `without_rtti`, and raises nothing.
 
     `inner_classes` are those that its exports do not name, which matter only in a consumer.
     """
@@ -47,20 +45,19 @@ def _read(data: Bytes, image: Image, inner_classes: bool) -> Classes:
         for name, _, ordinal, _, forwarder in image.exports
         if name and ordinal is not None and not forwarder
     }
-    members = Members(exports)
-    imported = Members(entry.name for entry in image.imports if entry.name)
+    members = MemberIndex(exports)
+    imported = MemberIndex(entry.name for entry in image.imports if entry.name)
     places = set(addresses)
     named = None if inner_classes else possible_leaves(exports)
-    classes = Records(reader, members, imported).classes(places, named)
+    classes = RttiReader(reader, members, imported).classes(places, named)
     code = Code(reader, image.machine, exports)
-    cut_overruns(classes, code, places)
+    trim_overruns(classes, code, places)
     layouts = Layouts(classes, members, imported, code)
     read = {table.address for record in classes.values() for table in record.tables}
     without_rtti = [name for name in _tables(exports) if exports[name] not in read]
-    exported = {key: key in members for key in classes}
     return Classes(
-        exported,
-        layouts.work_out,
-        tuple(without_rtti),
+        exported={key: key in members for key in classes},
+        load_layout=layouts.layout,
+        without_rtti=tuple(without_rtti),
         base_keys=lambda key: (base.key for base in classes[key].bases),
     )

@@ -6,31 +6,34 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from dllaudit.audit.prose import count_of
 from dllaudit.model.needs import Location
+from dllaudit.prose import count_of
 from dllaudit.reports import plain
-from dllaudit.reports.ci.problems import Instance, Problem
-from dllaudit.reports.item import Item
+from dllaudit.reports.ci.run import Instance, ProblemGroup
+from dllaudit.reports.document import Item
+from dllaudit.reports.folding import shorten, shorten_pair
+from dllaudit.reports.wording import commas
 
 _NAME_WIDTH = 300
 _NAMES_IN_FOLD = 10
 
 
 class Annotation(NamedTuple):
-    problem: Problem
+    problem: ProblemGroup
     # Stays the same while the fault does, even if its line moves or its message changes.
     key: str
     title: str
     lines: list[str]
     location: Location
-    waiver: str | None = None
+    # The labels of its copies, where its DLL has namesakes.
+    copies: tuple[str, ...] = ()
 
     def text(self, separator: str = "\n") -> str:
         return separator.join(plain.visible(line) for line in self.lines if line)
 
 
-def annotate(problems: Iterable[Problem], most: int, fill: bool = False) -> list[Annotation]:
-    """At most `most`. The problems come worst first, and the worse get their room first.
+def annotate(problems: Iterable[ProblemGroup], most: int, fill: bool = False) -> list[Annotation]:
+    """Make at most `most` annotations. The problems come worst first, and get room in that order.
 
     A problem with too many symbols is one annotation. With `fill`, as many of its symbols as fit
     keep their own.
@@ -43,8 +46,8 @@ def annotate(problems: Iterable[Problem], most: int, fill: bool = False) -> list
     return annotations
 
 
-def _within(problems: list[Problem], most: int, fill: bool) -> Iterator[Annotation]:
-    """Folds the largest problems until all fit. If they still do not, says so."""
+def _within(problems: list[ProblemGroup], most: int, fill: bool) -> Iterator[Annotation]:
+    """Fold the largest problems until all fit, or else say how many are left out."""
     counts = [len(problem.symbols) for problem in problems]
     excess = sum(count or 1 for count in counts) - most
     listed = counts.copy()
@@ -65,45 +68,49 @@ def _within(problems: list[Problem], most: int, fill: bool) -> Iterator[Annotati
         yield Annotation(rest[0], key, text, [text, "The HTML report has all."], rest[0].location)
 
 
-def _heading(problem: Problem) -> str:
-    return f"{problem.heading} ({', '.join(filter(None, (problem.status, problem.context)))})"
+def _heading(problem: ProblemGroup) -> str:
+    return f"{problem.heading} ({commas(problem.status, problem.context)})"
 
 
 def _spelled(item: Item, labels: tuple[str, str]) -> list[str]:
     if not item.contrast:
-        return [plain.shorten(item.title, _NAME_WIDTH, item.name)]
-    sides = (plain.shorten_marked(spans, _NAME_WIDTH, item.name) for spans in item.contrast)
+        return [shorten(item.title, _NAME_WIDTH, item.name)]
+    sides = shorten_pair(item.contrast, _NAME_WIDTH, item.name)
     return [f"{label} {plain.joined(side)}" for label, side in zip(labels, sides, strict=True)]
 
 
-def _of_symbol(problem: Problem, instance: Instance) -> Annotation:
+def _of_symbol(problem: ProblemGroup, instance: Instance) -> Annotation:
     item = instance.item
     return Annotation(
         problem,
         instance.key,
-        plain.shorten(item.title, _NAME_WIDTH, item.name),
+        shorten(item.title, _NAME_WIDTH, item.name),
         [*_spelled(item, problem.labels), *item.notes, _heading(problem), problem.advice],
         instance.location or problem.location,
-        instance.waiver or problem.waiver,
+        instance.problem.copy_labels,
     )
 
 
-def _of_problem(problem: Problem, start: int) -> Annotation:
-    """One for all of its symbols from `start` on."""
+def _of_problem(problem: ProblemGroup, start: int) -> Annotation:
+    """Make one annotation for all of a problem's symbols from `start` on."""
     lines = [_heading(problem), problem.advice]
     location = problem.location
     if named := list(problem.instances(start, start + _NAMES_IN_FOLD)):
         count = len(problem.symbols) - start
-        names = [plain.shorten(instance.item.name, _NAME_WIDTH) for instance in named]
+        names = [shorten(instance.item.name, _NAME_WIDTH) for instance in named]
         if count > len(named):
             names.append(f"and {count - len(named):,} more left out")
         lines.append(f"{count_of(count, 'symbol')}: {', '.join(names)}.")
         location = named[0].location or location
-    return Annotation(problem, problem.key, problem.heading, lines, location, problem.waiver)
+    return Annotation(problem, problem.key, problem.heading, lines, location, problem.copies)
 
 
 def in_workspace(path: str) -> str:
-    """CI systems resolve a path from the checkout, which is the working folder."""
-    absolute = Path(os.path.abspath(path))
-    is_inside = absolute.is_relative_to(Path.cwd())
-    return (absolute.relative_to(Path.cwd()) if is_inside else absolute).as_posix()
+    """Make a path relative to GitHub's workspace, or without one to the working folder."""
+    workspace = os.environ.get("GITHUB_WORKSPACE") or os.curdir
+    # The workspace may be named through a link, which the working folder no longer shows.
+    for absolute in (os.path.abspath, os.path.realpath):
+        file, root = Path(absolute(path)), absolute(workspace)
+        if file.is_relative_to(root):
+            return file.relative_to(root).as_posix()
+    return Path(os.path.abspath(path)).as_posix()

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from dllaudit.reports.ci.annotations import Annotation, annotate, in_workspace
-from dllaudit.reports.ci.problems import Level
-from dllaudit.reports.ci.run import Run
-from dllaudit.reports.plain import shorten, visible
+from dllaudit.reports.ci.run import Level, Run
+from dllaudit.reports.plain import visible
 
 # What GitHub shows of each kind for one step, and of one message.
 _ANNOTATIONS = 10
@@ -28,11 +27,11 @@ def _escaped(text: str, reserved: str = "%\r\n") -> str:
 def _properties(annotation: Annotation) -> str:
     file = _escaped(visible(in_workspace(annotation.location.path)), "%\r\n:,")
     line = annotation.location.line or 1
-    return f"file={file},line={line},title=dllaudit {annotation.problem.rule.id}"
+    return f"file={file},line={line},title=dllaudit {annotation.problem.id}"
 
 
 def _message(annotation: Annotation) -> str:
     text = annotation.text()
     while len(_escaped(text)) > _MESSAGE_CHARACTERS:
-        text = shorten(text, min(len(text) - 200, _MESSAGE_CHARACTERS))
+        text = f"{text[: min(len(text) - 200, _MESSAGE_CHARACTERS)]}..."
     return _escaped(text)

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from dllaudit.prose import listing
 from dllaudit.reports.ci.annotations import annotate, in_workspace
-from dllaudit.reports.ci.problems import Level
-from dllaudit.reports.ci.run import Run
+from dllaudit.reports.ci.run import Level, Run
 from dllaudit.reports.plain import visible
 
 _CASES = 25_000
+# Of the items of a checklist. One that was not checked has none.
+_LEVELS = {"fail": Level.ERROR, "warn": Level.WARNING, "pass": Level.PASSED}
 _COUNTED = {
     "tests": "testcase",
     "failures": "*/failure",
@@ -38,11 +40,13 @@ def render(run: Run) -> Iterator[str]:
 
 
 def _cases(run: Run) -> Iterator[Element]:
-    for level, title, detail in run.checklist:
-        yield _case(run, "checklist", title, level, detail, visible(detail))
+    for tone, title, detail, _ in run.checklist:
+        yield _case(run, "checklist", title, _LEVELS.get(tone), detail, visible(detail))
     for annotation in annotate(run.problems, _CASES - len(run.checklist)):
         problem, location = annotation.problem, annotation.location
         name, text = annotation.title, annotation.text()
+        if annotation.copies:
+            name += f" in {listing([*annotation.copies])}"
         case = _case(run, problem.status, name, problem.level, problem.heading, text)
         case.set("file", visible(in_workspace(location.path)))
         case.set("line", str(location.line or 1))

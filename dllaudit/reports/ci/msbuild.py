@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterator
 
 from dllaudit.reports.ci.annotations import annotate
-from dllaudit.reports.ci.problems import Level
-from dllaudit.reports.ci.run import Run
+from dllaudit.reports.ci.run import Level, Run
 from dllaudit.reports.plain import visible
 
 _LINES = 100
@@ -17,7 +16,7 @@ def render(run: Run) -> Iterator[str]:
         # Visual Studio resolves a relative path from the project, not from the working folder.
         origin = visible(os.path.abspath(location.path))
         # An error line fails the build whatever the exit code is.
-        kind = "error" if run.fails(problem.level) and run.fail_on != "never" else "warning"
-        code = "DLLAUDIT_" + problem.rule.id.upper().replace("-", "_")
+        kind = "error" if run.fails(problem.level) and not run.never_fails else "warning"
+        code = "DLLAUDIT_" + problem.id.upper().replace("-", "_")
         yield f"{origin}({location.line or 1},1): {kind} {code}: {annotation.text(' | ')}\n"
     yield run.verdict_line

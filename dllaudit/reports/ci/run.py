@@ -1,141 +1,207 @@
-"""What each command's outcome gives a CI system: one list of problems, the worst first."""
+"""A command's problems as one list, the worst first, from which every CI format is written."""
 
-from __future__ import annotations
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from itertools import islice
+from typing import Any, NamedTuple
 
-from collections.abc import Callable, Container, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-from dllaudit.audit.results import Audit, Verdict
-from dllaudit.inputs.files import distinct_names
+from dllaudit.audit.problem import Problem, Result
+from dllaudit.audit.rules import Entry, Status
+from dllaudit.model.build import stable_dll_name
 from dllaudit.model.needs import Location
+from dllaudit.prose import Message, Text, sentence
 from dllaudit.reports import wording
-from dllaudit.reports.ci.problems import Level, Problem, of_finding, of_lost_names, of_results
+from dllaudit.reports.document import BuildVerdict, Item, View
 from dllaudit.reports.plain import inert, visible
 
-if TYPE_CHECKING:
-    from dllaudit.audit.commands.budget import Budgets
-    from dllaudit.audit.commands.checklist import Step
-    from dllaudit.audit.commands.diff import Diff
-    from dllaudit.audit.commands.find import Search
-    from dllaudit.audit.commands.headers import HeaderListing
-    from dllaudit.audit.commands.matrix import Matrix, Pairing
-    from dllaudit.audit.commands.release import Release
-    from dllaudit.reports.render import FailLevel
+
+class Level(IntEnum):
+    """How a problem counts, the worst first."""
+
+    ERROR = 0
+    WARNING = 1
+    WAIVED = 2
+    ASSUMED = 3
+    PASSED = 4
 
 
-class Check(NamedTuple):
-    """An item of a release's checklist."""
+class Instance(NamedTuple):
+    """One symbol that has a problem."""
 
-    # None where it could not be checked.
-    level: Level | None
-    title: str
-    detail: str
+    problem: Problem
+    key: str
+    item: Item
+    location: Location | None = None
 
 
-class Run(NamedTuple):
-    command: str
-    headline: str
-    problems: list[Problem]
-    checklist: list[Check]
-    fail_on: FailLevel
+@dataclass(frozen=True)
+class ProblemGroup:
+    """A finding, or the symbols that share a cause."""
+
+    level: Level
+    rule: Entry
+    status: str
+    # The same for the same problem in every run, however many symbols have it.
+    key: str
+    heading: str
+    advice: str
+    # Where it is shown if its symbols have no place of their own.
+    location: Location
+    # The DLLs and the consumers.
+    context: str = ""
+    # The labels of a finding's copies, where its DLL has namesakes.
+    copies: tuple[str, ...] = ()
+    # Which of several builds has it.
+    build: str = ""
+    labels: tuple[str, str] = ("needs", "has")
+    # Worded on demand, as an annotation names ten of a problem's 4,000 symbols.
+    symbols: Sequence[Any] = ()
+    describe: Callable[[Any], Instance] = Instance._make
+
+    @property
+    def id(self) -> str:
+        # A symbol that a log names can fail although it is exported.
+        return "exported" if self.rule is Status.OK else self.rule.value
+
+    def instances(self, start: int = 0, stop: int | None = None) -> Iterator[Instance]:
+        return map(self.describe, islice(self.symbols, start, stop))
+
+
+class Run:
+    """What one command gives a CI system."""
+
+    def __init__(self, view: View, warnings_fail: bool, never_fails: bool) -> None:
+        self.command = view.command
+        self.headline = view.headline()
+        self.summary = view.summary()
+        self.checklist = view.checklist()
+        self.problems = sorted(
+            (group for part in view.verdicts() for group in _of_build(part)),
+            key=lambda group: (group.level, group.status == Status.UNCHECKED, -len(group.symbols)),
+        )
+        self.warnings_fail = warnings_fail
+        self.never_fails = never_fails
 
     def fails(self, level: Level) -> bool:
-        """An error does even with `never`, which spares the exit code and hides nothing."""
-        return level <= (Level.WARNING if self.fail_on == "warning" else Level.ERROR)
+        """Whether to list this level as a failure. `never_fails` spares only the exit code."""
+        return level <= (Level.WARNING if self.warnings_fail else Level.ERROR)
 
     @property
     def verdict_line(self) -> str:
         word = "FAIL" if any(self.fails(problem.level) for problem in self.problems) else "PASS"
-        return inert(visible(f"{word}  {self.headline}")) + "\n"
+        lines = [f"{word}  {self.headline}", *(f"      {line}" for line in self.summary)]
+        return "".join(f"{inert(visible(line))}\n" for line in lines)
 
 
-def run_of(outcome: Any, headline: str, fail_on: FailLevel) -> Run:
-    command, draw = _COMMANDS[type(outcome).__name__]
-    problems = sorted(
-        draw(outcome), key=lambda p: (p.level, p.status == "unchecked", -len(p.symbols))
-    )
-    checklist = list(map(_check, outcome.steps)) if command == "release" else []
-    return Run(command or outcome.command, headline, problems, checklist, fail_on)
-
-
-def _check(step: Step) -> Check:
-    level = None
-    if step.verdict is not None:
-        level = Level.WARNING if step.verdict.severities["warning"] else Level.PASSED
-        level = level if step.verdict.passed else Level.ERROR
-    return Check(level, step.title, wording.step_detail(step))
-
-
-def _of_verdict(verdict: Verdict, build: str, with_passes: bool = False) -> Iterator[Problem]:
-    home = Location(build)
-    results = (r for r in verdict.results if with_passes or r.is_problem or r.assumed)
-    yield from of_results(results, home)
+def _of_build(part: BuildVerdict) -> Iterator[ProblemGroup]:
+    verdict, fallback = part.verdict, Location(part.path)
+    results = (r for r in verdict.results if part.lists_passes or r.is_problem or r.assumed)
     listed = {result.symbol for result in verdict.results if result.severity}
-    yield from (of_finding(finding, home, listed) for finding in verdict.findings)
+    for group in (
+        *_of_results(results, fallback),
+        *(_of_finding(finding, fallback, listed) for finding in verdict.findings),
+        # A loss that is allowed has neither a severity nor a waiver, and is left out.
+        *_of_losses([loss for loss in verdict.losses if loss.severity]),
+        *_of_losses([loss for loss in verdict.losses if loss.waived]),
+    ):
+        if part.label:
+            context = wording.commas(group.context, f"against {part.label}")
+            yield replace(group, context=context, build=part.label)
+        else:
+            yield group
 
 
-def _of_cells(
-    rows: Iterable[list[Pairing]], builds: list[str], listed: Container[object] = ()
-) -> Iterator[Problem]:
-    labels = dict(zip(builds, distinct_names(builds), strict=True))
-    for row in rows:
-        for cell in row:
-            findings = [f for f in cell.verdict.findings if f.identity not in listed]
-            # A lone build's name holds its version, which would make each problem new every time.
-            for problem in _of_verdict(
-                Verdict(results=cell.verdict.results, findings=findings), cell.build
-            ):
-                yield problem.against(labels[cell.build]) if len(builds) > 1 else problem
+def _of_results(results: Iterable[Result], fallback: Location) -> Iterator[ProblemGroup]:
+    for shared in wording.by_cause(results):
+        first = shared[0]
+        rule = first.entry
+        yield ProblemGroup(
+            _level(first),
+            rule,
+            wording.status_of(first),
+            _key(first, rule, first.dll and stable_dll_name(first.dll), *_facts(first.summary)),
+            wording.heading_of(first),
+            first.advice if first.severity else "",
+            first.need.location or fallback,
+            wording.context_of(shared),
+            symbols=shared,
+            describe=_of_result,
+        )
 
 
-def _of_audit(audit: Audit) -> Iterator[Problem]:
-    return _of_verdict(audit, audit.build.label, with_passes=True)
+def _key(problem: Problem, *parts: str | None) -> str:
+    """Join the parts of a key, and what tells the problem's copies from their namesakes."""
+    return " ".join(filter(None, (*parts, *map(wording.copy_key, problem.copies))))
 
 
-def _of_budgets(budgets: Budgets) -> Iterator[Problem]:
-    return _of_verdict(budgets, budgets.build.label)
+def _facts(text: Text) -> Iterator[str]:
+    """List the facts of a message, which stay the same however it is worded."""
+    for fact in text.facts.values() if isinstance(text, Message) else ():
+        for part in fact if isinstance(fact, tuple) else [fact]:
+            yield from _facts(part) if isinstance(part, Message) else [str(part)]
 
 
-def _of_diff(diff: Diff) -> Iterator[Problem]:
-    yield from _of_verdict(diff, diff.new.label)
-    yield from of_lost_names(diff)
+def _level(result: Problem) -> Level:
+    if result.severity:
+        return Level.ERROR if result.severity == "error" else Level.WARNING
+    if result.waived:
+        return Level.WAIVED
+    return Level.ASSUMED if isinstance(result, Result) and result.assumed else Level.PASSED
 
 
-def _of_matrix(matrix: Matrix) -> Iterator[Problem]:
-    yield from _of_verdict(Verdict(findings=matrix.remarks), matrix.builds[0])
-    yield from _of_cells(matrix.rows, matrix.builds)
+def _declared_at(problem: Problem) -> Location | None:
+    declared = problem.declaration
+    return Location(declared.path, declared.line) if declared else None
 
 
-def _of_release(release: Release) -> Iterator[Problem]:
-    paths = list(release.artifacts)
-    yield from _of_cells(release.rows, paths, release.beyond_cells)
-    for step in release.steps:
-        if step.changes:
-            yield from _of_verdict(Verdict(findings=release.own_changes), paths[0])
-            yield from of_lost_names(step.changes)
-        elif step.verdict is not None and step.id != "consumers":
-            yield from _of_verdict(step.verdict, paths[0])
+def _of_loss(loss: Problem) -> Instance:
+    return Instance(loss, _key(loss, loss.key), wording.loss_item(loss), _declared_at(loss))
 
 
-def _of_search(search: Search) -> Iterator[Problem]:
-    results = [search.diagnosis] if search.diagnosis else []
-    return _of_verdict(Verdict(results=results, findings=search.findings), search.build.label)
+def _of_result(result: Result) -> Instance:
+    location = _declared_at(result) or result.need.location
+    return Instance(result, _key(result, result.key), wording.result_item(result), location)
 
 
-def _of_listing(found: HeaderListing) -> Iterator[Problem]:
-    return _of_verdict(Verdict(findings=found.findings), found.build.label)
+def _of_finding(finding: Problem, fallback: Location, listed: Container[str]) -> ProblemGroup:
+    return ProblemGroup(
+        _level(finding),
+        finding.rule,
+        finding.rule,
+        _key(finding, finding.key),
+        sentence(finding.message),
+        wording.advice_of(finding),
+        finding.location or fallback,
+        wording.copies_context(finding),
+        copies=finding.copy_labels,
+        symbols=wording.unlisted_symbols(finding, listed),
+        describe=lambda name: Instance(
+            finding, _key(finding, finding.key, name), wording.name_item(name)
+        ),
+    )
 
 
-# By the name of the outcome's class, so that one command does not import all the others. An
-# `Audit` knows its own command.
-_COMMANDS: dict[str, tuple[str | None, Callable[[Any], Iterator[Problem]]]] = {
-    "Audit": (None, _of_audit),
-    "Budgets": ("budget", _of_budgets),
-    "Deps": (None, _of_audit),
-    "Diff": ("diff", _of_diff),
-    "HeaderListing": ("headers", _of_listing),
-    "Matrix": ("matrix", _of_matrix),
-    "Release": ("release", _of_release),
-    "ReleaseSearch": ("find", _of_search),
-    "Search": ("find", _of_search),
-}
+def _of_losses(losses: list[Problem]) -> Iterator[ProblemGroup]:
+    for same in wording.by_change(losses) + wording.by_copy(losses):
+        first = same[0]
+        if first.candidates:
+            key = " ".join([first.entry, *_facts(first.summary)])
+            same.sort(key=lambda loss: len(loss.export.label))
+        else:
+            key = _key(
+                first, first.entry, stable_dll_name(first.export.dll), *_facts(first.summary)
+            )
+        yield ProblemGroup(
+            _level(first),
+            first.entry,
+            first.rule,
+            key,
+            sentence(first.why),
+            first.advice,
+            Location(first.copies[0].path or first.export.dll),
+            f"in {wording.dlls_of(same)}",
+            labels=("old", "new"),
+            symbols=same,
+            describe=_of_loss,
+        )

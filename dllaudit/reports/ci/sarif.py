@@ -11,20 +11,19 @@ from urllib.parse import quote
 from dllaudit.audit.rules import Entry
 from dllaudit.model.needs import Location
 from dllaudit.reports.ci.annotations import Annotation, annotate, in_workspace
-from dllaudit.reports.ci.problems import Level
-from dllaudit.reports.ci.run import Run
-from dllaudit.reports.plain import visible
+from dllaudit.reports.ci.run import Level, Run
 from dllaudit.version import __version__
 
 # GitHub takes 25,000, and drops all but these in silence.
 _RESULTS = 5_000
-_LEVELS = {Level.ERROR: "error", Level.WARNING: "warning", Level.WAIVED: "note"}
+# What is waived is left out: GitHub ignores `suppressions`, and would open an alert for it.
+_LEVELS = {Level.ERROR: "error", Level.WARNING: "warning"}
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
 def render(run: Run) -> Iterator[str]:
     annotations = annotate((p for p in run.problems if p.level in _LEVELS), _RESULTS, fill=True)
-    rules = {annotation.problem.rule.id: annotation.problem.rule for annotation in annotations}
+    rules = {annotation.problem.id: annotation.problem.rule for annotation in annotations}
     indexes = {name: index for index, name in enumerate(rules)}
     seen: Counter[str] = Counter()
     results = []
@@ -32,19 +31,20 @@ def render(run: Run) -> Iterator[str]:
         problem, digest = annotation.problem, _digest(annotation)
         seen[digest] += 1
         result = {
-            "ruleId": problem.rule.id,
-            "ruleIndex": indexes[problem.rule.id],
+            "ruleId": problem.id,
+            "ruleIndex": indexes[problem.id],
             "level": _LEVELS[problem.level],
             "message": _message(annotation.text()),
             "locations": [{"physicalLocation": _place(annotation.location)}],
             # GitHub tells alerts apart by this one alone.
             "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{seen[digest]}"},
         }
-        if problem.level is Level.WAIVED:
-            reason = visible(annotation.waiver or "Waived in a manifest")
-            result["suppressions"] = [{"kind": "external", "justification": reason}]
         results.append(result)
-    driver = {"name": "dllaudit", "version": __version__, "rules": [*map(_rule, rules.values())]}
+    driver = {
+        "name": "dllaudit",
+        "version": __version__,
+        "rules": [*map(_rule, rules, rules.values())],
+    }
     runs = [{"tool": {"driver": driver}, "results": results}]
     yield json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": runs}, indent=1) + "\n"
 
@@ -59,10 +59,10 @@ def _message(text: str) -> dict[str, str]:
     return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "\\](")}
 
 
-def _rule(rule: Entry) -> dict[str, object]:
+def _rule(name: str, rule: Entry) -> dict[str, object]:
     return {
-        "id": rule.id,
-        "shortDescription": _message(rule.id.replace("-", " ").capitalize()),
+        "id": name,
+        "shortDescription": _message(name.replace("-", " ").capitalize()),
         "fullDescription": _message(rule.meaning),
         "help": _message(rule.advice),
     }

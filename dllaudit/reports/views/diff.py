@@ -1,29 +1,59 @@
-"""The report of `diff`."""
+"""The report of `diff`, whose groups of changed names `release` shows too."""
 
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from dllaudit.audit.commands.diff import Diff
-from dllaudit.audit.compare.exports import Change, DllChanges
-from dllaudit.audit.layouts import Depth, depth_summary, with_depth
-from dllaudit.audit.prose import count_of, listing
-from dllaudit.reports.document import Cell, Document, Section, Table, View
+from dllaudit.audit.compare.names import Change, DllChanges
+from dllaudit.audit.layouts import Depth, depth_lines, depth_summary
+from dllaudit.audit.problem import Problem
+from dllaudit.audit.results import Verdict
+from dllaudit.audit.rules import Rule
+from dllaudit.model.binary import Symbol
+from dllaudit.names.linker_name import signature_of
+from dllaudit.names.signature import bases
+from dllaudit.prose import count_of, listing, sentence, worded
+from dllaudit.reports.document import (
+    TONES,
+    BuildVerdict,
+    Cell,
+    Document,
+    Group,
+    Section,
+    Table,
+    Tone,
+    View,
+)
 from dllaudit.reports.titles import title_of
 from dllaudit.reports.views import records
 from dllaudit.reports.views.audit import excused_section, unchecked_section
-from dllaudit.reports.views.changes import (
-    aside_sections,
-    cause_groups,
-    scope_groups,
-    tone_of,
-    unwaived,
+from dllaudit.reports.views.groups import finding_groups, number, problem_groups
+from dllaudit.reports.wording import (
+    breakdown,
+    breaking_changes,
+    bump_sentence,
+    by_change,
+    by_copy,
+    dlls_of,
+    errors_of,
+    fitting,
+    found,
+    layout_warnings,
+    listed_once,
+    loss_item,
+    symbol_item,
 )
-from dllaudit.reports.views.groups import number, problems
-from dllaudit.reports.wording import bump_sentence, layout_doubts, tally
 
 if TYPE_CHECKING:
     from dllaudit.reports.shapes import ChangeJson, DiffJson, DllChangesJson, LeftOutJson
+
+
+# A namespace with fewer names than this gets no group of its own.
+_SMALLEST_GROUP = 10
+_T = TypeVar("_T")
 
 
 def view(diff: Diff) -> View:
@@ -32,12 +62,15 @@ def view(diff: Diff) -> View:
         lambda: records.dump(_json(diff)),
         diff.severities,
         outcome=diff,
+        command="diff",
         headline=lambda: _headline(diff),
+        summary=lambda: _summary(diff),
+        verdicts=lambda: [BuildVerdict(diff, diff.new.label)],
     )
 
 
 def notes_view(diff: Diff, complete: bool) -> View:
-    """With a changelog's section as its text and its Markdown."""
+    """Show a diff with a changelog's section as its text and its Markdown."""
     from dllaudit.reports import changelog
 
     notes = partial(changelog.render, diff, complete)
@@ -49,8 +82,8 @@ def _json(diff: Diff) -> "DiffJson":
         **records.verdict_json(diff),
         "bump": diff.bump,
         "causes": [
-            {"summary": group[0].summary, "cause": group[0].cause, "count": len(group)}
-            for group in diff.causes
+            {"summary": group[0].why, "cause": group[0].cause, "count": len(group)}
+            for group in by_change(diff.losses)
         ],
         "results": [records.result_json(result) for result in diff.results],
         "dlls": [_dll_json(dll) for dll in diff.dlls],
@@ -63,7 +96,7 @@ def left_out_json(diff: Diff) -> "LeftOutJson":
     return {
         "count": diff.left_out.count,
         "dlls": [_dll_json(dll) for dll in diff.left_out.dlls],
-        "findings": [fault.key for fault in diff.left_out.faults],
+        "findings": [problem.key for problem in diff.left_out.problems],
     }
 
 
@@ -84,7 +117,7 @@ def _change_json(change: Change) -> "ChangeJson":
         "old": records.symbol_json(change.old),
         "new": records.symbol_json(change.new),
         "cause": change.cause,
-        "summary": change.summary,
+        "summary": worded(change.summary),
     }
 
 
@@ -102,36 +135,47 @@ def summary(diff: Diff) -> str:
     counts = listing([f"{count:,} {word}" for word, count in _counts(diff).items() if count])
     binaries = count_of(len(diff.dlls), "binary", "binaries")
     what = "Public exports" if diff.left_out.count else "Exports"
-    return f"{what} of {binaries}: {counts or 'no change'}"
+    return f"{what} of {binaries}: {counts}" if counts else f"{what} of {binaries} keep their names"
 
 
 def _headline(diff: Diff) -> str:
-    outcome = f"{_outcome(diff)} {bump_sentence(diff)}"
-    if not diff.passed or not diff.looks:
-        return with_depth(outcome, diff.looks)
-    lacks_pdbs = any(look.depth is Depth.TABLES for look in diff.looks)
-    limit = "; fields and enums need PDBs" if lacks_pdbs else ""
-    return f"{outcome} Compared {depth_summary(diff.looks)}{limit}."
+    errors = errors_of(diff)
+    breaking = breaking_changes(diff)
+    if hurt := listed_once(r.consumer for r in diff.results if r.severity == "error"):
+        return fitting(f"{found(errors).removesuffix('.')} for {hurt}.", found(errors))
+    if errors and set(map(id, errors)) <= set(map(id, breaking)):
+        return f"Found {count_of(len(errors), 'breaking change')}."
+    if errors:
+        return found(errors)
+    if diff.bump == "major" and not diff.consumers:
+        return f"Found {count_of(len(breaking), 'breaking change')}, as a major version may have."
+    uncertain = layout_warnings(diff)
+    template = (
+        f"Nothing certainly breaks{{}}, but {uncertain} may." if uncertain else "Nothing breaks{}."
+    )
+    if diff.consumers:
+        count = count_of(len(diff.consumers), "consumer")
+        return fitting(
+            *(template.format(f" for {whom}") for whom in (listing(diff.consumers), count))
+        )
+    return template.format("") if uncertain else "Found no breaking change."
 
 
-def _outcome(diff: Diff) -> str:
-    if diff.passed and (doubts := layout_doubts(diff)):
-        whom = f" for {listing(diff.consumers)}" if diff.consumers else ""
-        return f"Nothing certainly breaks{whom}, but {doubts} may. {summary(diff)}."
-    if diff.consumers and diff.passed:
-        return f"Nothing breaks for {listing(diff.consumers)}. {summary(diff)}."
-    hurt = listing(list(dict.fromkeys(r.consumer for r in diff.results if r.severity == "error")))
-    failures = f"{tally(diff)} for {hurt}" if hurt else tally(diff)
-    return f"{failures}. {summary(diff)}." if failures else f"{summary(diff)}."
+def _summary(diff: Diff) -> list[str]:
+    depth = depth_lines(diff.depths)
+    if diff.passed and any(each.depth in (Depth.NAMES, Depth.TABLES) for each in diff.depths):
+        depth = [f"Compared {depth_summary(diff.depths)}; fields and enums need headers or PDBs."]
+    # The line on exports counts the lost ones by kind.
+    errors = errors_of(diff)
+    kinds = breakdown(errors) if any(not error.lost for error in errors) else []
+    exports = [] if kinds and not diff.consumers else [f"{summary(diff)}."]
+    return [*kinds, bump_sentence(diff), *exports, *depth]
 
 
 def dlls_table(diff: Diff) -> list[Table]:
     rows = [
         [
-            Cell(
-                dll.module.name
-                + ("" if dll.old and dll.new else " (new)" if dll.new else " (gone)")
-            ),
+            Cell(dll.label + ("" if dll.old and dll.new else " (new)" if dll.new else " (gone)")),
             *(number(len(module.exports) if module else 0) for module in (dll.old, dll.new)),
             *map(number, (len(dll.changed), len(dll.moved), len(dll.lost), len(dll.added))),
         ]
@@ -144,25 +188,129 @@ def dlls_table(diff: Diff) -> list[Table]:
 
 def _document(diff: Diff) -> Document:
     tone, counted = tone_of(diff), unwaived(diff)
-    is_aside = bool(diff.consumers) and not diff.gravity
-    added = scope_groups(diff, "added", "info")
-    causes = cause_groups(counted, tone)
+    is_aside = bool(diff.consumers) and not diff.break_severity
+    added = _added_groups(diff.dlls, "info")
+    causes = _cause_groups(diff, counted, tone)
     return Document(
         "diff",
         title_of(diff.new, f"{diff.old.label} to {diff.new.label}"),
         "pass" if diff.passed else "fail",
         _headline(diff),
         [
-            Section("What breaks", problems(diff.results, diff.findings), "problems"),
-            Section("Binaries that changed", dlls_table(diff), "binaries"),
-            Section("Changes by cause", causes, "causes", is_aside=is_aside),
+            Section("What breaks", problem_groups(diff.results, diff.findings), "problems"),
             Section(
-                "Removed", scope_groups(counted, "removed", tone), "removed", is_aside=is_aside
+                "Binaries that changed", dlls_table(diff), "binaries", is_aside=len(diff.dlls) == 1
             ),
+            Section("Changes by cause", causes, "causes", is_aside=is_aside),
+            Section("Removed", _removed_groups(diff, counted, tone), "removed", is_aside=is_aside),
             Section(f"Added ({sum(group.count for group in added):,})", added, "added", True),
             *aside_sections(diff),
             excused_section(diff),
             unchecked_section(diff),
         ],
         terminal_lines=60,
+        summary=_summary(diff),
     )
+
+
+def unwaived(verdict: Verdict) -> list[Problem]:
+    return [loss for loss in verdict.losses if not loss.waived]
+
+
+def tone_of(diff: Diff) -> Tone:
+    return TONES[diff.break_severity] if diff.break_severity else "info"
+
+
+def lost_groups(diff: Diff, losses: list[Problem], tone: Tone) -> list[Group]:
+    return _removed_groups(diff, losses, tone) + _cause_groups(diff, losses, tone)
+
+
+def aside_sections(diff: Diff) -> list[Section]:
+    """Show the changes that do not count."""
+    waived = [loss for loss in diff.losses if loss.waived]
+    internal = diff.left_out
+    groups = lost_groups(diff, internal.losses, "skip") + finding_groups(internal.problems)
+    groups += _added_groups(internal.dlls, "skip")
+    groups = [replace(group, advice="") for group in groups]
+    title = f"Waived changes ({len(waived):,})"
+    return [
+        Section(title, lost_groups(diff, waived, "skip"), "waived-changes", True),
+        Section(f"Not public ({internal.count:,})", groups, "not-public", True),
+    ]
+
+
+def _context(losses: list[Problem], used: Container[Symbol]) -> str:
+    count = sum(loss.export in used for loss in losses)
+    return f"in {dlls_of(losses)}, {count:,} in use" if count else f"in {dlls_of(losses)}"
+
+
+def _cause_groups(diff: Diff, losses: list[Problem], tone: Tone) -> list[Group]:
+    return [
+        Group(
+            tone,
+            first.rule,
+            sentence(first.why),
+            first.advice if tone in ("fail", "warn") else "",
+            first.cause,
+            _context(same, diff.used),
+            ("old", "new"),
+            sorted(same, key=lambda each: (each.export not in diff.used, len(each.export.label))),
+            loss_item,
+        )
+        for same in by_change(losses)
+        for first in same[:1]
+    ]
+
+
+def _removed_groups(diff: Diff, losses: list[Problem], tone: Tone) -> list[Group]:
+    """Group the names that have no successor by DLL and namespace."""
+    gone = {dll.module.path for dll in diff.dlls + diff.left_out.dlls if not dll.new}
+    groups = [
+        Group(
+            tone,
+            Rule.REMOVED,
+            f"Removed from {scope}." if scope else sentence(some[0].why),
+            some[0].advice if tone in ("fail", "warn") else "",
+            some[0].cause,
+            _context(some, diff.used),
+            sources=sorted(some, key=lambda loss: loss.export not in diff.used),
+            make_item=loss_item,
+        )
+        for same in by_copy(losses)
+        for is_whole in [same[0].copies[0].path in gone or same[0].cause is not None]
+        for scope, some in _by_scope(same, lambda loss: loss.export, is_whole)
+    ]
+    return sorted(groups, key=lambda group: -group.count)
+
+
+def _added_groups(dlls: list[DllChanges], tone: Tone) -> list[Group]:
+    arrived = {change.new for dll in dlls for change in dll.moved}
+    groups = [
+        Group(
+            tone,
+            "added",
+            f"Added to {scope or dll.label}." if dll.old else f"All of {dll.label} is new.",
+            context=f"in {dll.label}",
+            sources=some,
+            make_item=symbol_item,
+        )
+        for dll in dlls
+        for added in [[symbol for symbol in dll.added if symbol not in arrived]]
+        for scope, some in _by_scope(added, lambda symbol: symbol, not dll.old)
+    ]
+    return sorted(groups, key=lambda group: -group.count)
+
+
+def _by_scope(
+    items: list[_T], symbol_of: Callable[[_T], Symbol], is_whole: bool
+) -> Iterator[tuple[str, list[_T]]]:
+    """Split one DLL's names by namespace. The heading is empty where they stay together."""
+    by_scope = defaultdict(list)
+    for item in items:
+        scope = () if is_whole else bases(signature_of(symbol_of(item).label).scope)[:2]
+        by_scope["::".join(scope)].append(item)
+    for name in [name for name, some in by_scope.items() if len(some) < _SMALLEST_GROUP]:
+        small = by_scope.pop(name)
+        by_scope[""] += small
+    for name, some in by_scope.items():
+        yield f"`{name}`" if name else "other scopes" if len(by_scope) > 1 else "", some

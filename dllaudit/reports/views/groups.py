@@ -1,30 +1,103 @@
-"""Results and findings as groups: one for each cause, the worst and largest first."""
+"""Problems as groups: one for each cause, the worst and largest first."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
-from dllaudit.audit.findings import Finding
-from dllaudit.audit.prose import sentence
-from dllaudit.audit.results import Result
+from dllaudit.audit.problem import Problem, Result
+from dllaudit.audit.rules import Rule
 from dllaudit.model.module import Module
-from dllaudit.reports.document import SYMBOLS, TONES, Cell, Group, Table, Tone
-from dllaudit.reports.views.layouts import layout_groups
+from dllaudit.prose import sentence
+from dllaudit.reports.document import SYMBOLS, TONES, Cell, Group, Item, Table, Tone
 from dllaudit.reports.wording import (
     advice_of,
     by_cause,
+    commas,
     context_of,
+    copies_context,
     finding_item,
     heading_of,
+    import_chains,
     name_item,
     shared_item,
     status_of,
     unlisted_symbols,
 )
 
+_CONSEQUENCES = ("change that follows from it", "changes that follow from it")
+# From this many on, changes that have only a sentence to show are one list.
+_SHORTEST_LIST = 4
 _ORDER: list[Tone] = ["fail", "warn", "skip", "info", "pass"]
 # Faults from which missing and duplicate symbols follow.
-_ROOTS = ("wrong-machine", "library-not-found", "invalid-link-input", "settings-differ")
+_ROOT_CAUSES = (
+    Rule.WRONG_MACHINE,
+    Rule.LIBRARY_NOT_FOUND,
+    Rule.INVALID_LINK_INPUT,
+    Rule.SETTINGS_DIFFER,
+)
+
+
+def layout_groups(findings: list[Problem]) -> list[Group]:
+    """Group each layout change with those that follow from it, and list the lesser ones."""
+    families = defaultdict(list)
+    for finding in findings:
+        variants = ((copy.machine, copy.flavour) for copy in finding.copies)
+        families[(finding.root or finding).key, finding.copy_labels, *variants].append(finding)
+    groups = []
+    plain = defaultdict(list)
+    for family in families.values():
+        # Where the root is waived, or is no part of this list, the next stands in for it.
+        root, *rest = sorted(family, key=lambda finding: finding.root is not None)
+        if rest or root.sides or root.way:
+            groups.append(_root_group(root, rest))
+        else:
+            kind = root.rule, root.severity, root.waiver, root.recommendation, root.copy_labels
+            plain[kind].append(root)
+    for alike in plain.values():
+        if len(alike) < _SHORTEST_LIST:
+            groups += [_root_group(finding, []) for finding in alike]
+        else:
+            groups.append(_list_group(alike))
+    return groups
+
+
+def _root_group(root: Problem, rest: list[Problem]) -> Group:
+    is_error = any(finding.severity == "error" for finding in rest)
+    place = f"at {root.location}" if root.location and root.location.line else ""
+    group = Group(
+        "fail" if is_error else TONES[root.severity],
+        root.rule,
+        sentence(root.message),
+        advice_of(root),
+        context=commas(context_of([root, *rest]), place),
+        finding=finding_item(root),
+        way=root.way,
+        sides=root.sides,
+    )
+    if rest:
+        # The root's own type is in the table above, so other types tell more.
+        group.sources = sorted(rest, key=lambda finding: finding.subject == root.subject)
+        group.make_item, group.nouns = finding_item, _CONSEQUENCES
+        # Where the root only warns, the sentences say why the group fails.
+        if root.sides and (root.severity == "error" or not is_error):
+            group.in_sides = sum(finding.subject == root.subject for finding in rest)
+    return group
+
+
+def _list_group(findings: list[Problem]) -> Group:
+    first = findings[0]
+    what = "sizes changed" if first.rule is Rule.SIZE_CHANGED else "changes of this kind"
+    return Group(
+        TONES[first.severity],
+        first.rule,
+        f"{len(findings):,} {what}.",
+        advice_of(first),
+        context=context_of(findings),
+        sources=findings,
+        make_item=finding_item,
+        nouns=("finding", "findings"),
+    )
 
 
 def number(value: int) -> Cell:
@@ -32,9 +105,7 @@ def number(value: int) -> Cell:
 
 
 def _tone(result: Result) -> Tone:
-    if result.severity:
-        return "fail" if result.severity == "error" else "warn"
-    return "skip" if result.waived or result.assumed else "pass"
+    return TONES[result.severity] if result.severity or result.waived or result.assumed else "pass"
 
 
 def result_groups(results: Iterable[Result]) -> list[Group]:
@@ -43,7 +114,7 @@ def result_groups(results: Iterable[Result]) -> list[Group]:
         first = shared[0]
         status = status_of(first)
         selector = first.need.selector
-        by_hand = selector.linker_name is None and selector.ordinal is None
+        is_from_source = selector.linker_name is None and selector.ordinal is None
         groups.append(
             Group(
                 _tone(first),
@@ -54,14 +125,14 @@ def result_groups(results: Iterable[Result]) -> list[Group]:
                 context_of(shared),
                 sources=_by_symbol(shared),
                 make_item=partial(shared_item, among=len({r.consumer for r in shared})),
-                is_worth_listing=status != "unchecked" or by_hand,
+                is_worth_listing=status != "unchecked" or is_from_source,
             )
         )
     return ordered(groups)
 
 
 def _by_symbol(results: list[Result]) -> list[list[Result]]:
-    """A symbol is shown once, however many consumers need it."""
+    """Group results by symbol, so that each is shown once however many consumers need it."""
     symbols = defaultdict(list)
     for result in results:
         selector = result.need.selector
@@ -70,35 +141,40 @@ def _by_symbol(results: list[Result]) -> list[list[Result]]:
     return list(symbols.values())
 
 
-def finding_groups(findings: Iterable[Finding], listed: Container[str] = ()) -> list[Group]:
+def finding_groups(findings: Iterable[Problem], listed: Container[str] = ()) -> list[Group]:
     findings = list(findings)
     groups = [_finding_group(finding, listed) for finding in findings if not finding.is_of_layout]
     return groups + layout_groups([finding for finding in findings if finding.is_of_layout])
 
 
-def _finding_group(finding: Finding, listed: Container[str]) -> Group:
+def _finding_group(finding: Problem, listed: Container[str]) -> Group:
+    place = str(finding.location) if finding.location and finding.location.line else ""
     return Group(
         TONES[finding.severity],
         finding.rule,
         sentence(finding.message),
         advice_of(finding),
-        context=str(finding.location if finding.location and finding.location.line else ""),
+        context=commas(copies_context(finding), place),
         sources=unlisted_symbols(finding, listed),
         make_item=name_item,
-        is_worth_listing=not _quotes_its_symbols(finding),
+        is_worth_listing=not _names_its_symbols(finding),
         is_evidence=bool(finding.importers),
         finding=finding_item(finding),
     )
 
 
-def _quotes_its_symbols(finding: Finding) -> bool:
-    message = finding.message
-    return bool(finding.importers) and all(f"`{name}`" in message for name in finding.symbols)
+def _names_its_symbols(finding: Problem) -> bool:
+    """Whether the summary names all of the finding's symbols, so that a list would repeat it."""
+    if finding.rule is Rule.WINDOWS_TOO_OLD:
+        return len(finding.symbols) == 1
+    return bool(finding.importers) and finding.symbols == (finding.subject,)
 
 
 def ordered(groups: Iterable[Group]) -> list[Group]:
+    """Sort groups: the worst first, causes before their effects, and then by size."""
+
     def rank(group: Group) -> tuple[int, bool, bool, bool, int]:
-        is_root = group.status in _ROOTS
+        is_root = group.status in _ROOT_CAUSES
         is_unchecked = group.status == "unchecked"
         # A list of lesser changes is long, and says less than one that is shown whole.
         is_list = group.finding is None and group.nouns != SYMBOLS
@@ -107,11 +183,39 @@ def ordered(groups: Iterable[Group]) -> list[Group]:
     return sorted(groups, key=rank)
 
 
-def problems(results: Iterable[Result], findings: Iterable[Finding]) -> list[Group]:
+def problem_groups(results: Iterable[Result], findings: Iterable[Problem]) -> list[Group]:
+    """Group all that fails or warns, the worst first."""
     failing = [result for result in results if result.severity]
-    open_findings = (finding for finding in findings if not finding.waived)
+    open_findings = [finding for finding in findings if not finding.waived]
+    chains = import_chains(failing, open_findings)
+    folded = set(map(id, chains.values()))
+    open_findings = [finding for finding in open_findings if id(finding) not in folded]
+    groups = result_groups(failing)
+    if chains:
+        told: set[int] = set()
+        groups = [_with_chain(group, chains, told) for group in ordered(groups)]
     listed = {result.symbol for result in failing}
-    return ordered(result_groups(failing) + finding_groups(open_findings, listed))
+    return ordered(groups + finding_groups(open_findings, listed))
+
+
+def _with_chain(group: Group, chains: dict[object, Problem], told: set[int]) -> Group:
+    """Add the findings' keys to a group's items, and the import chain unless it was `told`."""
+
+    def chains_of(results: list[Result]) -> Iterator[Problem]:
+        return filter(None, (chains.get((each.key, each.copy_labels)) for each in results))
+
+    def make_item(results: list[Result]) -> Item:
+        item = group.make_item(results)
+        keys = dict.fromkeys(chain.key for chain in chains_of(results))
+        return item._replace(keys=(*item.keys, *keys))
+
+    first = next((chain for results in group.sources for chain in chains_of(results)), None)
+    if first is None:
+        return group
+    heading = group.heading if id(first) in told else f"{group.heading} {sentence(first.message)}"
+    told.add(id(first))
+    context = commas(first.rule, group.context)
+    return replace(group, heading=heading, context=context, make_item=make_item)
 
 
 def modules_table(modules: list[Module]) -> Table:

@@ -1,29 +1,110 @@
 """The report of `matrix`."""
 
-from collections.abc import Container, Mapping
-from dataclasses import replace
+from collections.abc import Container, Iterator, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING
 
-from dllaudit.audit.commands.matrix import Matrix, Pairing
-from dllaudit.audit.compare.ranges import unchecked_by_dll
-from dllaudit.audit.findings import Finding
-from dllaudit.audit.layouts import with_depth
-from dllaudit.audit.prose import count_of, listing
+from dllaudit.audit.commands.matrix import Matrix, Pairing, Range, unchecked_by_dll
+from dllaudit.audit.layouts import depth_lines
+from dllaudit.audit.problem import Problem, Result
 from dllaudit.audit.results import Verdict
-from dllaudit.audit.rules import Rule
-from dllaudit.inputs.files import distinct_names
-from dllaudit.reports.document import Cell, Document, Group, Notes, Section, Table, View
+from dllaudit.audit.rules import Rule, Status
+from dllaudit.inputs.files.file import distinct_names
+from dllaudit.names.linker_name import signature_of
+from dllaudit.prose import count_of, listing, sentence
+from dllaudit.reports.document import (
+    BuildVerdict,
+    Cell,
+    Document,
+    Group,
+    Notes,
+    Section,
+    Table,
+    View,
+)
 from dllaudit.reports.titles import title_of_many
 from dllaudit.reports.views import records
 from dllaudit.reports.views.audit import unchecked_section
-from dllaudit.reports.views.groups import finding_groups, problems
-from dllaudit.reports.views.ranges import range_json, range_lines
-from dllaudit.reports.wording import tally
+from dllaudit.reports.views.groups import finding_groups, problem_groups
+from dllaudit.reports.wording import commas, dlls_of, errors_of, tally, version_ranges
 
 if TYPE_CHECKING:
-    from dllaudit.reports.shapes import CellJson, MatrixJson
+    from dllaudit.reports.shapes import CellJson, MatrixJson, RangeJson
+
 
 _TABLE_WIDTH = 100
+
+
+def _range_json(found: Range) -> "RangeJson":
+    failures = found.broken.get(found.first_broken or "", [])
+    return {
+        "consumer": found.consumer,
+        "package": found.package,
+        "works": found.works,
+        "first_broken": found.first_broken,
+        "requirement": found.requirement,
+        "broken_by": list(dict.fromkeys(map(_symbol_or_key, failures))),
+        "broken": list(found.broken),
+        "unchecked": found.unchecked,
+        "elsewhere": found.elsewhere,
+    }
+
+
+def _symbol_or_key(failure: Problem) -> str:
+    return failure.symbol if isinstance(failure, Result) else failure.key
+
+
+def _range_lines(found: Range) -> Iterator[str]:
+    consumer, package, works = found.consumer, found.package, found.works
+    if works:
+        proviso = ", as far as that package goes" if found.elsewhere else ""
+        yield f"{consumer} works with {package} {version_ranges(works, found.tried)}{proviso}."
+    elif found.broken:
+        yield f"{consumer} works with none of the releases of {package} that were checked."
+    if first := found.first_broken:
+        yield f"It is first broken in {first}, {_reason(found.broken[first])}"
+    last = found.tried.index(works[-1]) if works else len(found.tried)
+    start = found.tried.index(works[0]) if works else last
+    holes = [version for version in found.tried[start:last] if version in found.broken]
+    if holes:
+        reason = _reason(found.broken[holes[0]])
+        which = f"; in {holes[0]}" if len(holes) > 1 else ","
+        yield f"Between those it is broken in {version_ranges(holes, found.tried)}{which} {reason}"
+    if earlier := [version for version in found.tried[:start] if version in found.broken]:
+        # Without one that works, the release with the least to mend is the best start.
+        nearest = earlier[-1] if works else min(earlier[::-1], key=lambda v: len(found.broken[v]))
+        where = f"{nearest} and earlier; in {nearest}" if len(earlier) > 1 else f"{nearest},"
+        opening = f"It is also broken in {where}" if works else f"It is broken in {nearest},"
+        if not works and len(earlier) > 1:
+            opening = f"The fewest failures are in {nearest}, where it is broken"
+        yield f"{opening} {_reason(found.broken[nearest])}"
+    if found.unchecked:
+        names = f"{package} {version_ranges(found.unchecked, found.tried)}"
+        yield f"Nothing is known of {names}, which could not be fetched."
+    if found.elsewhere:
+        yield (
+            f"It also needs {listing(found.elsewhere, 6)}, which none of these releases has. "
+            "Vouch with `--assume` for what comes from elsewhere."
+        )
+    if found.requirement:
+        yield f"Write the requirement `{found.requirement}`."
+
+
+def _reason(failures: list[Problem]) -> str:
+    first = failures[0]
+    if not isinstance(first, Result):
+        return f"by {tally(failures)}. {sentence(first.message)}"
+    if first.status == "unchecked":
+        return f"as {first.why}."
+    name = first.need.selector.linker_name
+    where = f", in {dlls_of([first])}" if first.dll else ""
+    title = signature_of(name).qualified_name if name else first.symbol
+    # A cell counts symbols alone, and this count must agree with it.
+    findings = [failure for failure in failures if not isinstance(failure, Result)]
+    symbols = len(failures) - len(findings)
+    more = f" and {symbols - 1:,} more" if symbols > 1 else ""
+    besides = f", and by {tally(findings)}" if findings else ""
+    return f"by `{title}` ({first.status}{where}){more}{besides}."
 
 
 def view(matrix: Matrix) -> View:
@@ -32,7 +113,13 @@ def view(matrix: Matrix) -> View:
         lambda: records.dump(_json(matrix)),
         matrix.severities,
         outcome=matrix,
+        command="matrix",
         headline=lambda: _headline(matrix),
+        summary=lambda: _summary(matrix),
+        verdicts=lambda: [
+            BuildVerdict(Verdict(findings=matrix.remarks), matrix.builds[0]),
+            *cell_verdicts(matrix.rows, matrix.builds),
+        ],
     )
 
 
@@ -40,7 +127,7 @@ def _json(matrix: Matrix) -> "MatrixJson":
     return {
         **records.verdict_json(matrix),
         "cells": cells_json(matrix.rows),
-        "ranges": list(map(range_json, matrix.ranges)),
+        "ranges": list(map(_range_json, matrix.ranges)),
     }
 
 
@@ -59,28 +146,43 @@ def cells_json(rows: list[list[Pairing]]) -> "list[CellJson]":
     ]
 
 
+def cell_verdicts(
+    rows: list[list[Pairing]], builds: list[str], listed: Container[object] = ()
+) -> Iterator[BuildVerdict]:
+    """Give each cell's verdict, without the findings that are `listed` elsewhere."""
+    labels = dict(zip(builds, distinct_names(builds), strict=True))
+    for _, build, verdict in chain.from_iterable(rows):
+        findings = [f for f in verdict.findings if f.identity not in listed]
+        # A lone build's name holds its version, which would make each problem new every time.
+        label = labels[build] if len(builds) > 1 else ""
+        yield BuildVerdict(Verdict(results=verdict.results, findings=findings), build, label)
+
+
 def grid(
     rows: list[list[Pairing]],
     builds: list[str],
     unfetched: Mapping[str, str] | None = None,
     listed: Container[object] = (),
+    marks_other_dlls: bool = False,
 ) -> tuple[Table, list[Section]]:
-    """The table, and a section for each cell that has more to say than is `listed` elsewhere."""
+    """Make the table, and a section for each cell with problems that are not `listed` elsewhere."""
     labels = dict(zip(builds, distinct_names(builds), strict=True))
     table = Table(["Consumer", *labels.values()], [])
     sections: list[Section] = []
     for row in rows:
         cells = dict.fromkeys(builds, Cell("other machine", "skip"))
+        fetched = [cell.verdict for cell in row if cell.build not in (unfetched or ())]
+        elsewhere = _absent_from_all(fetched) if marks_other_dlls else set()
         for consumer, build, verdict in row:
             if unfetched and build in unfetched:
                 cells[build] = Cell(f"not fetched: {unfetched[build]}", "fail")
                 continue
             findings = [f for f in verdict.findings if f.identity not in listed]
-            groups = problems(verdict.results, findings)
+            groups = problem_groups(verdict.results, findings)
             anchor = f"cell-{len(sections) + 1}" if groups else None
             if anchor:
                 for group in groups:
-                    group.context = f"{group.context}, against {labels[build]}".lstrip(", ")
+                    group.context = commas(group.context, f"against {labels[build]}")
                 title = f"{consumer} against {labels[build]}"
                 sections.append(Section(title, groups, anchor, consumer=consumer))
             if verdict.passed:
@@ -90,9 +192,26 @@ def grid(
                     else Cell("ok", "pass")
                 )
             else:
-                cells[build] = Cell(_failure(verdict), "fail", anchor)
+                is_open = _lacks_only(verdict, elsewhere)
+                cells[build] = Cell(_failure(verdict), "fail", anchor, needs_other_dll=is_open)
         table.rows.append([Cell(row[0].consumer), *cells.values()])
     return table, sections
+
+
+def _absent_from_all(verdicts: list[Verdict]) -> set[str]:
+    absent = [set(unchecked_by_dll(verdict)) for verdict in verdicts]
+    return set.intersection(*absent) if absent else set()
+
+
+def _lacks_only(verdict: Verdict, dlls: set[str]) -> bool:
+    """Whether each error is the absence of one of these DLLs, with nothing in its place."""
+    errors = [each for each in (*verdict.results, *verdict.findings) if each.severity == "error"]
+    return bool(errors) and all(
+        each.dll in dlls
+        and each.rule in (Status.UNCHECKED, Rule.DLL_NOT_FOUND)
+        and not each.candidates
+        for each in errors
+    )
 
 
 def _failure(verdict: Verdict) -> str:
@@ -101,14 +220,14 @@ def _failure(verdict: Verdict) -> str:
         parts = [f"{verdict.broken:,} broken"]
     else:
         rest = [r for r in verdict.results if r.status != "unchecked" or r.dll not in absent]
-        parts = [tally(Verdict(results=rest, findings=verdict.findings))]
+        parts = [tally(errors_of(Verdict(results=rest, findings=verdict.findings)))]
     if absent:
         parts.append(f"needs {listing(absent, 2)}")
-    return ", ".join(filter(None, parts))
+    return commas(*parts)
 
 
-def _upright(table: Table) -> Table:
-    """A long history gets a line for each build, as it would not fit on one."""
+def _transposed_if_wide(table: Table) -> Table:
+    """Give each build a row in place of a column, where the table would be too wide."""
     lines = [list(map(Cell, table.columns)), *table.rows]
     columns = list(zip(*lines, strict=True))
     width = sum(2 + max(len(cell.text) for cell in column) for column in columns)
@@ -120,32 +239,37 @@ def _upright(table: Table) -> Table:
 def _headline(matrix: Matrix) -> str:
     cells = [cell for row in matrix.rows for cell in row]
     working = sum(cell.verdict.passed for cell in cells)
-    size = f"{count_of(len(matrix.rows), 'consumer')} by {count_of(len(matrix.builds), 'build')}"
     verb = "works" if working == 1 else "work"
-    headline = f"{working:,} of {count_of(len(cells), 'pair')} {verb}: {size}."
-    absent = [set(unchecked_by_dll(cell.verdict)) for cell in cells]
-    if len(cells) > 1 and (everywhere := set.intersection(*absent)):
-        headline += f" No build has {listing(sorted(everywhere), 3)}."
+    return f"{working:,} of {count_of(len(cells), 'pair')} of a consumer and a build {verb}."
+
+
+def _summary(matrix: Matrix) -> list[str]:
+    lines = []
+    verdicts = [cell.verdict for row in matrix.rows for cell in row]
+    if len(verdicts) > 1 and (everywhere := _absent_from_all(verdicts)):
+        lines.append(f"No build has {listing(sorted(everywhere), 3)}.")
     if matrix.unfetched:
-        headline += f" {count_of(len(matrix.unfetched), 'release')} could not be fetched."
-    return with_depth(headline, matrix.looks)
+        lines.append(f"{count_of(len(matrix.unfetched), 'release')} could not be fetched.")
+    return lines + depth_lines(matrix.depths)
 
 
-def _remarks(findings: list[Finding]) -> list[Group]:
-    """Every build may have a DLL of that name, so each says which file it means."""
-    return [
-        replace(group, context=group.context or finding.path or "")
-        for finding in findings
-        for group in finding_groups([finding])
-    ]
+def _remarks(findings: list[Problem]) -> list[Group]:
+    """Make a group of each finding, with its file's path, as every build may have that name."""
+    groups = []
+    for finding in findings:
+        (group,) = finding_groups([finding])
+        if finding.path and (finding.copy_labels or not group.context):
+            group.context = finding.path
+        groups.append(group)
+    return groups
 
 
 def _document(matrix: Matrix) -> Document:
-    table, sections = grid(matrix.rows, matrix.builds, matrix.unfetched)
+    table, sections = grid(matrix.rows, matrix.builds, matrix.unfetched, marks_other_dlls=True)
     # One release is no range.
     ranges = [found for found in matrix.ranges if len(found.tried) > 1]
-    # Whoever chooses among releases cannot change them, and would read this once for each.
-    aside = [f for f in matrix.remarks if ranges and f.rule is Rule.NEAR_EXPORT_LIMIT]
+    # Whoever chooses among builds cannot change them, and would read this once for each.
+    aside = [f for f in matrix.remarks if f.rule is Rule.NEAR_EXPORT_LIMIT]
     for section in sections:
         section.is_aside = True
     return Document(
@@ -154,14 +278,15 @@ def _document(matrix: Matrix) -> Document:
         "pass" if matrix.passed else "fail",
         _headline(matrix),
         [
-            Section("", [_upright(table)], "matrix"),
+            Section("", [_transposed_if_wide(table)], "matrix"),
             *(
-                Section(f"{found.consumer} and {found.package}", [Notes(list(range_lines(found)))])
+                Section(f"{found.consumer} and {found.package}", [Notes(list(_range_lines(found)))])
                 for found in ranges
             ),
             Section("", _remarks([f for f in matrix.remarks if f not in aside]), "problems"),
             *sections,
-            Section("Of the releases themselves", _remarks(aside), is_aside=True),
+            Section("For the library's authors", _remarks(aside), is_aside=True),
             unchecked_section(matrix),
         ],
+        summary=_summary(matrix),
     )

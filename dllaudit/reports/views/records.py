@@ -4,30 +4,22 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dllaudit.audit.findings import Finding
 from dllaudit.audit.layouts import Depth, depth_counts
-from dllaudit.audit.results import Loss, Result, Verdict
-from dllaudit.model.image import Symbol
+from dllaudit.audit.problem import Problem, Result
+from dllaudit.audit.results import Verdict
+from dllaudit.model.binary import Symbol
 from dllaudit.model.module import Module
 from dllaudit.model.needs import Location
 from dllaudit.names.demangle import demangle
 from dllaudit.names.linker_name import readable
 
 if TYPE_CHECKING:
-    from dllaudit.inputs.snapshot import BinaryJson, SymbolJson
-    from dllaudit.reports.shapes import (
-        DepthJson,
-        DocumentJson,
-        FindingJson,
-        LossJson,
-        PlaceJson,
-        ResultJson,
-        VerdictJson,
-    )
+    from dllaudit.reports import shapes
+    from dllaudit.snapshot.binaries import BinaryJson, SymbolJson
 
 
-def dump(document: "DocumentJson") -> Iterator[str]:
-    """A line for each field and for each entry of a list: quick to write, and easy to diff."""
+def dump(document: "shapes.DocumentJson") -> Iterator[str]:
+    """Write JSON with a line for each field and list entry: quick to write, and easy to diff."""
     for position, (key, value) in enumerate(document.items()):
         yield f'{"," if position else "{"}\n  "{key}": '
         if isinstance(value, list) and value:
@@ -64,14 +56,37 @@ def binary_json(module: Module) -> "BinaryJson":
     }
 
 
-def place_json(location: Location | None) -> "PlaceJson | None":
+def place_json(location: Location | None) -> "shapes.PlaceJson | None":
     return {"file": location.path, "line": location.line} if location else None
 
 
-def result_json(result: Result) -> "ResultJson":
-    declared = result.declaration
+def copy_json(problem: Problem) -> "shapes.CopiesJson":
+    """Say which copy of a DLL has the problem, and list them all if several do."""
+    if not problem.copies:
+        return {"machine": None, "flavour": None, "path": problem.path}
+    first = problem.copies[0]
+    record: shapes.CopiesJson = {
+        "machine": first.machine,
+        "flavour": first.flavour,
+        "path": first.path,
+    }
+    if len(problem.copies) > 1:
+        record["copies"] = [
+            {"machine": copy.machine, "flavour": copy.flavour, "path": copy.path}
+            for copy in problem.copies
+        ]
+    return record
+
+
+def declaration_json(problem: Problem) -> "shapes.PlaceJson | None":
+    declared = problem.declaration
+    return place_json(declared and Location(declared.file, declared.line))
+
+
+def result_json(result: Result) -> "shapes.ResultJson":
     return {
         "key": result.key,
+        **copy_json(result),
         "consumer": result.consumer,
         "symbol": result.symbol,
         "dll": result.dll,
@@ -84,12 +99,12 @@ def result_json(result: Result) -> "ResultJson":
         "reason": result.need.reason,
         "matches": [symbol_json(symbol) for symbol in result.matches],
         "candidates": [symbol_json(symbol) for symbol in result.candidates],
-        "declaration": place_json(declared and Location(declared.file, declared.line)),
+        "declaration": declaration_json(result),
         "location": place_json(result.need.location),
     }
 
 
-def finding_json(finding: Finding) -> "FindingJson":
+def finding_json(finding: Problem) -> "shapes.FindingJson":
     return {
         "rule": finding.rule,
         "severity": finding.severity,
@@ -98,6 +113,7 @@ def finding_json(finding: Finding) -> "FindingJson":
         "symbols": list(finding.symbols),
         "location": place_json(finding.location),
         "key": finding.key,
+        **copy_json(finding),
         "importer": finding.importer,
         "subject": finding.subject,
         "member": finding.member,
@@ -105,39 +121,42 @@ def finding_json(finding: Finding) -> "FindingJson":
         "new": finding.new,
         "waived": finding.waived,
         "advice": finding.advice,
-        "root": finding.root,
+        "root": finding.root.key if finding.root else None,
         "way": list(finding.way),
     }
 
 
-def loss_json(loss: Loss) -> "LossJson":
+def loss_json(loss: Problem) -> "shapes.LossJson":
     return {
         "key": loss.key,
-        "dll": loss.symbol.dll,
-        "symbol": loss.symbol.label,
-        "status": loss.status,
+        **copy_json(loss),
+        "dll": loss.export.dll,
+        "symbol": loss.export.label,
+        "status": loss.rule,
         "cause": loss.cause,
         "severity": loss.severity,
         "waived": loss.waived,
+        "declaration": declaration_json(loss),
     }
 
 
-def depth_json(verdict: Verdict) -> "DepthJson":
-    counts = depth_counts(verdict.looks)
+def depth_json(verdict: Verdict) -> "shapes.DepthJson":
+    counts = depth_counts(verdict.depths)
     return {
         "names": counts[Depth.NAMES],
         "virtual_tables": counts[Depth.TABLES],
+        "headers": counts[Depth.HEADERS],
         "types": counts[Depth.TYPES],
-        "dlls": {look.dll: look.depth.value for look in verdict.looks},
+        "dlls": {each.dll: each.depth.value for each in verdict.depths},
     }
 
 
-def verdict_json(verdict: Verdict) -> "VerdictJson":
+def verdict_json(verdict: Verdict) -> "shapes.VerdictJson":
     return {
         "schema": 1,
         "passed": verdict.passed,
         "findings": [finding_json(finding) for finding in verdict.findings],
         "assumed": verdict.assumed,
-        "not_checked": verdict.not_checked,
+        "not_checked": verdict.not_checked_lines,
         "depth": depth_json(verdict),
     }

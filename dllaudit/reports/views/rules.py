@@ -18,7 +18,7 @@ def view(rules: list[Entry]) -> View:
     data: RulesJson = {
         "schema": 1,
         "rules": [
-            {"id": r.id, "kind": r.kind, "meaning": r.meaning, "advice": r.advice} for r in rules
+            {"id": r.value, "kind": r.kind, "meaning": r.meaning, "advice": r.advice} for r in rules
         ],
     }
     return View(lambda: _document(rules), lambda: dump(data), lines=lambda: _lines(rules))
@@ -28,7 +28,7 @@ def _lines(rules: list[Entry]) -> Iterator[str]:
     for position, rule in enumerate(rules):
         if position:
             yield "\n"
-        yield f"{rule.id} ({rule.kind})\n"
+        yield f"{rule.value} ({rule.kind})\n"
         for text, first in ((rule.meaning, "  "), (rule.advice, "  -> ")):
             yield textwrap.fill(text, 100, initial_indent=first, subsequent_indent=" " * len(first))
             yield "\n"
@@ -36,7 +36,9 @@ def _lines(rules: list[Entry]) -> Iterator[str]:
 
 def _document(rules: list[Entry]) -> Document:
     sections = [
-        Section(title, [Group("info", r.id, r.meaning, r.advice) for r in rules if r.kind == kind])
+        Section(
+            title, [Group("info", r.value, r.meaning, r.advice) for r in rules if r.kind == kind]
+        )
         for kind, title in _TITLES.items()
     ]
     return Document("rules", "the catalogue", "info", "Statuses, causes and rules", sections)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from collections.abc import Mapping
 from pathlib import Path
 
-from dllaudit.windows.generator import runtimes, sources, windows
+from dllaudit.windows.generator import rows, sources, stl
 from dllaudit.windows.table import FOLDER, Facts, table_text
 
 _SOURCES = {
@@ -14,6 +14,7 @@ _SOURCES = {
     "--gcc": "the folder with MinGW's libgcc.a and libstdc++.dll.a",
     "--wine": "the folder with Wine's x64 DLLs",
     "--runtime": "a folder with the x64 DLLs of the UCRT and the VC runtime",
+    "--stl": "a checkout of microsoft/STL",
 }
 
 
@@ -26,27 +27,28 @@ def main() -> None:
     given = parser.parse_args()
 
     metadata = sources.read_metadata(given.win32json)
-    offers = windows.read_offers(given.mingw)
-    own = windows.windows_dlls(metadata, offers, given.wine)
-    redistributable = runtimes.redistributable_dlls(given.runtime)
+    offers = rows.read_offers(given.mingw)
+    own = rows.windows_dlls(metadata, offers, given.wine)
+    redistributable = rows.redistributable_dlls(given.runtime)
     kinds = {
         "windows": own,
-        "known": windows.listed_dlls("known"),
-        "redistributable": redistributable | windows.listed_dlls("redistributable"),
-        "debug": windows.listed_dlls("debug"),
+        "known": rows.listed_dlls("known"),
+        "redistributable": redistributable | rows.listed_dlls("redistributable"),
+        "debug": rows.listed_dlls("debug"),
     }
-    runtime = runtimes.runtime_names(given.runtime, given.mingw_x86)
-    sdk = windows.windows_names(metadata, offers, own, given.mingw)
+    runtime = rows.runtime_names(given.runtime, given.mingw_x86)
+    sdk = rows.windows_names(metadata, offers, own, given.mingw)
     tables: dict[str, Mapping[str, Facts]] = {
         "dlls": {dll: (kind,) for kind, dlls in kinds.items() for dll in dlls},
         "windows": {name: row for name, row in sdk.items() if name not in runtime},
         "runtime": runtime,
-        "mingw": runtimes.mingw_names(given.mingw, given.mingw_x86, given.gcc),
-        "python": runtimes.python_names(given.python),
+        "stl": stl.static_names(given.stl),
+        "mingw": rows.mingw_names(given.mingw, given.mingw_x86, given.gcc),
+        "python": rows.python_names(given.python),
     }
-    for table, rows in tables.items():
-        (given.output / f"{table}.txt").write_bytes(table_text(rows).encode())
-        print(f"{table}: {len(rows):,}")
+    for table, names in tables.items():
+        (given.output / f"{table}.txt").write_bytes(table_text(names).encode())
+        print(f"{table}: {len(names):,}")
 
 
 if __name__ == "__main__":

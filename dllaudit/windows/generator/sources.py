@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dllaudit.formats import archive
+from dllaudit.formats import ar
 from dllaudit.formats.import_library import read_import_tables
-from dllaudit.formats.pe_image import read_image
+from dllaudit.formats.pe import read_image
 from dllaudit.names.demangle import IMPORT_PREFIX
 
 FACTS = tomllib.loads(Path(__file__).with_name("facts.toml").read_text("utf-8"))
@@ -64,7 +64,7 @@ def _guids(api: dict[str, Any]) -> Iterator[str]:
 
 
 def _nt_version(platform: str | None) -> str | None:
-    """A server's version says nothing of the client that first had the function."""
+    """The NT version of a platform. None for a server's, which says nothing of the clients."""
     if platform is None or "Server" in platform:
         return None
     version = platform.removeprefix("windows")
@@ -85,12 +85,12 @@ def imports_offered(library: Path) -> Iterator[tuple[str, str]]:
 
 
 def symbols_defined(library: Path) -> set[str]:
-    """Without those that only hold the library's own members together."""
+    """The symbols that a library defines, without those that only link its members together."""
     with library.open("rb") as stream:
-        index = archive.read_index(stream, library.stat().st_size) or b""
+        index = ar.read_index(stream, library.stat().st_size) or b""
     return {
         name.removeprefix(IMPORT_PREFIX)
-        for name in archive.index_names(index)
+        for name in ar.index_names(index)
         if not name.startswith((".", "_head_", "__head_", "__nm_")) and not name.endswith("_iname")
     }
 

@@ -1,1 +1,1 @@
-"""Old layouts against new: virtual tables from RTTI, and types from PDBs."""
+"""Old layouts against new. `rtti` and `typed` give `classes` what DLLs and PDBs show."""

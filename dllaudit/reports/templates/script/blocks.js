@@ -1,7 +1,7 @@
 // The kinds of block. Each finds its rows that pass a filter, and draws them when it is in view.
 
 const EXAMPLE_LETTERS = 90;
-const FOLDER_IN_TREE = / in \S*[\\/]\S*/;
+const FOLDER = /\bin \S*[\\/]\S*/g;
 
 class Block {
   constructor(node, data, section) {
@@ -24,6 +24,8 @@ class Group extends Block {
   constructor(node, data, section) {
     super(node, data, section);
     this.fold = node.querySelector(".symbols");
+    // A finding's heading is a row of its own.
+    this.heading = this.own ? "" : searchable(node.querySelector("h3").textContent);
     const layout = node.querySelector(".layout");
     this.layout = layout && new Layout(layout);
     // The symbols of a finding bear it out, and are not counted beside it.
@@ -43,9 +45,10 @@ class Group extends Block {
     this.tally.counts.line += this.layout.found.length;
   }
 
-  // `facets` counts, for each facet, the rows that have the words, whatever else is chosen.
+  // `facets` counts, for each facet, the symbols and findings that have the words, whatever is chosen.
   findRows(filter, facets) {
-    const worded = filter.words.length ? this.rows.filter((row) => filter.findsWords(row)) : this.rows;
+    const isWhole = filter.words.length === 0 || filter.findsHeading(this.heading);
+    const worded = isWhole ? this.rows : this.rows.filter((row) => filter.findsWords(row, this.heading));
     const hasOwn = Boolean(this.own) && (filter.findsWords(this.own) || (this.hasEvidence && worded.length > 0));
     const passes = (row) => filter.allows(row.facet);
     const listed = this.hasEvidence && hasOwn && worded.length === 0 ? this.rows : worded;
@@ -53,7 +56,10 @@ class Group extends Block {
     this.isOwnFound = hasOwn && passes(this.own);
     this.pager?.setRows(this.found);
 
-    const count = (row) => facets.set(row.facet, (facets.get(row.facet) ?? 0) + 1);
+    const count = (row) => {
+      if (!facets.has(row.facet)) facets.set(row.facet, { symbol: 0, finding: 0 });
+      facets.get(row.facet)[row.message ? "finding" : "symbol"]++;
+    };
     this.tally = new Tally();
     if (hasOwn) count(this.own);
     if (this.isOwnFound) this.tally.counts[this.isFinding ? "finding" : "line"]++;
@@ -62,7 +68,7 @@ class Group extends Block {
     const kind = this.rows[0].message ? "finding" : "symbol";
     this.tally.counts[kind] += this.found.length;
     for (const row of kind === "symbol" ? this.found : []) {
-      this.tally.needs += filter.values.consumer ? 1 : Math.max(row.facet.consumer.length, 1);
+      this.tally.needs += needsOf(row.facet, filter.values.consumer);
     }
   }
 
@@ -115,6 +121,9 @@ class Group extends Block {
   }
 }
 
+// A table or a chart sums the report up, so on paper it is not cut to the length of the lists.
+const asSummary = (mode) => ({ ...mode, printedRows: PRINTED_ROWS });
+
 class Table extends Block {
   constructor(node, data, section) {
     super(node, data, section);
@@ -134,7 +143,7 @@ class Table extends Block {
   }
 
   draw(mode) {
-    this.pager.draw(mode);
+    this.pager.draw(asSummary(mode));
   }
 }
 
@@ -157,7 +166,7 @@ class Bars extends Block {
   }
 
   draw(mode) {
-    this.pager.draw(mode);
+    this.pager.draw(asSummary(mode));
   }
 }
 
@@ -165,13 +174,18 @@ class Bars extends Block {
 class Lines extends Block {
   constructor(node, data, section) {
     super(node, data, section);
-    const lines = all("li, pre > span, g, .gauge figcaption", node);
-    // A box's tooltip has its path, which is no part of what it shows.
-    const textOf = (line) => (line.matches("g") ? all("text", line) : [line]).map((part) => part.textContent);
-    this.rows = lines.map((line) => {
-      const text = textOf(line).join("\n").toLowerCase();
-      return { node: line, text: line.matches("pre > span") ? text.replace(FOLDER_IN_TREE, "") : text, paths: text };
+    // A picture has each box twice: drawn, and in a list for where the drawing does not fit.
+    const boxes = all("g", node);
+    this.rows = all("li, pre > span, .gauge figcaption", node).map((line, position) => {
+      const paths = searchable(line.textContent);
+      const text = node.matches(".tree, .picture") ? paths.replace(FOLDER, "") : paths;
+      return { nodes: [line, boxes[position] ?? []].flat(), text, paths };
     });
+    const marked = node.querySelector("g.fail, g.warn");
+    if (marked) {
+      const frame = marked.closest("div");
+      frame.scrollLeft = marked.getBoundingClientRect().right - frame.getBoundingClientRect().right + 16;
+    }
   }
 
   find(filter) {
@@ -180,7 +194,9 @@ class Lines extends Block {
 
   draw() {
     const found = new Set(this.found);
-    for (const row of this.rows) row.node.classList.toggle("passed-over", !found.has(row));
+    for (const row of this.rows) {
+      for (const node of row.nodes) node.classList.toggle("passed-over", !found.has(row));
+    }
   }
 }
 

@@ -1,4 +1,4 @@
-// Unpacks the rows that html_data.py wrote, and gives each the text that a search looks at.
+// Unpacks the rows that html.py wrote, and gives each the text that a search looks at.
 
 async function loadData() {
   const packed = atob(byId("data").content.textContent);
@@ -12,7 +12,7 @@ async function loadData() {
   for (const block of data.blocks) {
     for (const row of [block.own ?? [], block.rows ?? []].flat()) {
       row.facet = data.facets[row.facet];
-      row.text = searchedParts(row).join("\n").toLowerCase();
+      row.text = searchable(searchedParts(row).join("\n"));
     }
   }
   return data;

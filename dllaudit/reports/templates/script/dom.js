@@ -38,6 +38,25 @@ function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
+// The bar of tools stays on top, and is as high as its fields wrap.
+function measureTools() {
+  const tools = byId("tools");
+  const height = getComputedStyle(tools).position === "sticky" ? tools.offsetHeight : 0;
+  const style = document.documentElement.style;
+  if (style.getPropertyValue("--tools") !== `${height}px`) style.setProperty("--tools", `${height}px`);
+  return height;
+}
+
+function scrollToStart(node) {
+  measureTools();
+  node.scrollIntoView();
+}
+
+// Scrolls only if the reader is past the node's start.
+function scrollBackTo(node) {
+  if (scrollY > 0 && node.getBoundingClientRect().top < measureTools()) scrollToStart(node);
+}
+
 function focusOn(node, options) {
   node.tabIndex = -1;
   node.focus(options);

@@ -44,5 +44,5 @@ function reveal(page, { section, block, row }) {
   const node = isListed ? block.pager.nodeOf(row, page.mode) : (block ?? section).node;
   node.classList.add("target");
   focusOn(node, { preventScroll: true });
-  node.scrollIntoView();
+  scrollToStart(node);
 }

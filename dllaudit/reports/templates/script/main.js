@@ -6,11 +6,12 @@ indexKeys(page);
 const tools = new Tools(page, data.facets, (values, isTyping) => {
   showView(values);
   writeAddress(values, !isTyping);
+  scrollBackTo(document.querySelector("main"));
 });
 
 function showView(view) {
   document.querySelector(".target")?.classList.remove("target");
-  let filter = new Filter(view);
+  let filter = new Filter(view, page.symbols);
   if (!page.tally || filter.signature !== page.filter.signature) page.apply(filter);
   const place = view.at && placeOf(page, view);
   if (place && !passesFilter(place)) {

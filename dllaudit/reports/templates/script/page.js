@@ -89,6 +89,7 @@ class Page {
     const remaining = data.blocks.values();
     this.sections = all(".section").map((node) => new Section(node, () => remaining.next().value, this));
     this.blocks = this.sections.flatMap((section) => section.blocks);
+    this.symbols = this.blocks.flatMap((block) => block.rows.filter((row) => row.lines));
     const layouts = this.blocks.flatMap((block) => block.layout ?? []);
     this.folded = [...this.sections, ...this.blocks, ...layouts].filter((part) => part.fold);
     this.run = new Run(document.querySelector("main"), SECTIONS_IN_VIEW, ["section", "sections"], () => this.draw());

@@ -42,12 +42,10 @@ class Pager {
   }
 
   turnTo(page) {
-    const { node } = this.controls;
-    const before = node.getBoundingClientRect().top;
+    const before = this.page;
     this.page = Math.min(Math.max(page, 0), this.pages - 1);
     this.draw(this.mode);
-    // The controls stay under the pointer, however high the new rows are.
-    scrollBy(0, node.getBoundingClientRect().top - before);
+    if (this.page !== before) scrollBackTo(this.parent);
   }
 
   updateControls(start, count) {

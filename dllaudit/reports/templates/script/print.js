@@ -16,7 +16,7 @@ function followPrinting(page) {
     const blocks = page.sections.filter((section) => section.fold?.open ?? true).flatMap((s) => s.run.members);
     for (const block of blocks) if (block.fold && (block.isPrinted || block.found.length <= FEW_ROWS)) block.fold.open = true;
     for (const { layout } of blocks) if (layout) layout.fold.open = true;
-    const listed = blocks.filter((block) => block.pager && (block.fold?.open ?? true));
+    const listed = blocks.filter((block) => block.fold?.open);
     const lengths = listed.map((block) => block.pager.rows.length);
     const fits = (most) => lengths.reduce((sum, length) => sum + Math.min(length, most), 0) <= PRINTED_ROWS;
     page.printedRows = ROWS_OF_A_LIST.find(fits) ?? 1;

@@ -110,7 +110,7 @@ function drawTableRow(row, columns, words) {
     let content = drawRuns([cell.text], "", words);
     if (cell.target) content = [link(`#${cell.target}`, ...content)];
     else if (cell.isCode) content = [element("code", "", ...content)];
-    const classes = [cell.tone, cell.isNumber && "number", cell.isCode && "code"];
+    const classes = [cell.needsOtherDll ? "elsewhere" : cell.tone, cell.isNumber && "number", cell.isCode && "code"];
     const node = element("td", classes.filter(Boolean).join(" "), ...content);
     node.dataset.column = columns[position];
     return node;

@@ -1,5 +1,11 @@
 // The search box, the choices beside it and the table of contents, which all follow the filter.
 
+function bySeverity(counts) {
+  if (!counts.error && !counts.warning) return figure(counts.other ?? 0);
+  const kinds = Object.keys(counts).filter((kind) => counts[kind]);
+  return kinds.map((kind) => countOf(counts[kind], [kind, `${kind}s`])).join(", ");
+}
+
 class Tools {
   // `onChange` gets the fields' values, and whether they only go on from the last keystroke.
   constructor(page, facets, onChange) {
@@ -32,6 +38,7 @@ class Tools {
       this.fields.q.focus();
     });
     this.form.hidden = false;
+    new ResizeObserver(measureTools).observe(this.form);
   }
 
   update(values) {
@@ -47,7 +54,8 @@ class Tools {
     }
   }
 
-  // Each option says how many symbols and findings choosing it would leave.
+  // Each option says what choosing it would leave. It counts as the headline does, where a symbol
+  // that two consumers miss is two errors.
   updateChoice(name) {
     const { filter, facets } = this.page;
     const select = this.fields[name];
@@ -55,12 +63,19 @@ class Tools {
     // An address may come from a report on another build.
     if (![...select.options].some((option) => option.value === chosen)) select.add(new Option(chosen, chosen));
     const counts = new Map();
-    for (const [facet, count] of facets) {
+    for (const [facet, { symbol, finding }] of facets) {
       if (!filter.allows(facet, name)) continue;
-      for (const value of facet[name]) counts.set(value, (counts.get(value) ?? 0) + count);
+      const [severity = "other"] = facet.severity;
+      for (const value of facet[name]) {
+        if (!counts.has(value)) counts.set(value, { error: 0, warning: 0, other: 0 });
+        const needs = needsOf(facet, name === "consumer" ? value : filter.values.consumer);
+        counts.get(value)[severity] += finding + symbol * needs;
+      }
     }
     for (const option of [...select.options].slice(1)) {
-      setText(option, `${option.value} (${figure(counts.get(option.value) ?? 0)})`);
+      const found = counts.get(option.value) ?? {};
+      const caption = name === "severity" ? figure(found[option.value] ?? 0) : bySeverity(found);
+      setText(option, `${option.value} (${caption})`);
     }
     select.value = chosen;
     select.classList.toggle("chosen", Boolean(chosen));

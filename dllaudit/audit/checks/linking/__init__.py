@@ -1,0 +1,1 @@
+"""What the errors of a link log mean."""

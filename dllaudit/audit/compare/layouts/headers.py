@@ -1,0 +1,180 @@
+"""Compares the public types of one DLL in two builds, as their headers describe them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from dllaudit.audit.compare.layouts.estimates import Estimates
+from dllaudit.audit.compare.layouts.typed import TypeComparison
+from dllaudit.audit.declared.types.definitions import Definitions
+from dllaudit.audit.declared.types.edits import may_change_types
+from dllaudit.audit.declared.types.exports import DeclaredExports
+from dllaudit.audit.declared.types.layouts import Layouts
+from dllaudit.audit.declared.types.reading import TooLarge
+from dllaudit.audit.declared.types.scopes import Entry
+from dllaudit.audit.layouts import Sides
+from dllaudit.audit.problem import Problem
+from dllaudit.audit.results import Evidence
+from dllaudit.formats.pdb.msf import PdbError
+from dllaudit.model.headers import Header
+from dllaudit.model.module import Module
+from dllaudit.model.needs import Location
+from dllaudit.model.paths import base_name
+from dllaudit.model.public_types import Reached
+from dllaudit.model.types import Named
+from dllaudit.names.class_names import comparable
+from dllaudit.prose import Message
+
+
+class _Constants(NamedTuple):
+    """An enum that no export leads to, and whose values may be passed as plain integers."""
+
+    # The class that it stands in, or nothing.
+    owner: str
+    old: tuple[Named, Reached]
+    new: tuple[Named, Reached]
+
+
+class HeaderComparison(TypeComparison):
+    """The types of one DLL in two builds, with no more claimed than the headers show.
+
+    What `pdbs` has compared is left out.
+    """
+
+    def __init__(
+        self, old: DeclaredExports, new: DeclaredExports, machine: str, pdbs: TypeComparison | None
+    ) -> None:
+        self._sides, self._pdbs = (old, new), pdbs
+        # Each stands as the type of an export of its own, under such a label.
+        self._constants = {f"enum {at}": each for at, each in enumerate(_constants(old, new))}
+        # The subject and the rule of each change that rests on a guess.
+        self.estimated: set[tuple[str | None, object]] = set()
+        then = old.public_types({label: each.old for label, each in self._constants.items()})
+        now = new.public_types({label: each.new for label, each in self._constants.items()})
+        self._indexes = {id(found): index for index, found in now.reached.items()}
+        kept = {*now.exports, *now.owners}
+        labels = [label for label in {**then.owners, **then.exports} if label in kept]
+        super().__init__(then, now, machine, labels, lambda name: None)
+
+    def reach(self, labels: list[str]) -> list[str]:
+        """Name the types that these exports lead to, and the constants that they may take."""
+        found = self.exposure.reach(labels)
+        owners = {"", *found} if labels else set()
+        return found + [c.old[0].name for c in self._constants.values() if c.owner in owners]
+
+    def _compare_export(self, label: str, declaration: object) -> None:
+        entry = self._sides[1].declarations.get(label)
+        if label in self._constants:
+            self._equivalence.of(self.old.exports[label], self.new.exports[label])
+        elif entry and not (self._pdbs and self._pdbs.describes(label)):
+            location = Location(entry.header.path or entry.header.name, entry.fact.line)
+            super()._compare_export(label, lambda name: location)
+
+    def _compare_type(self, index: int) -> None:
+        name = self.exposure.title(index)
+        if self.old.reached[index].definition.is_anonymous:
+            name = name.rpartition("::")[0] or name
+        is_constant = self.exposure.found[index][1] in self._constants
+        if is_constant or not (self._pdbs and comparable(name) in self._pdbs.settled):
+            super()._compare_type(index)
+
+    def _add(
+        self,
+        key: tuple[int, str],
+        new: Reached,
+        changes: list[Problem],
+        sides: Sides | None,
+        causes: list[tuple[int | str, str]],
+    ) -> None:
+        then, now = (side.definitions for side in self._sides)
+        estimates = Estimates(then, key[0], now, self._indexes[id(new)])
+        changes, sides = estimates.revised(changes, sides)
+        if not changes:
+            return
+        self.estimated.update((c.subject, c.rule) for c in changes if estimates.is_guess(c))
+        super()._add(key, new, changes, sides, causes)
+        group, is_constant = self._groups[key], self.exposure.found[key[0]][1] in self._constants
+        group.changes = [
+            replace(
+                change,
+                location=estimates.location(change.member) or change.location,
+                way=change.way[-1:] if is_constant else change.way,
+            )
+            for change in group.changes
+        ]
+
+
+def _constants(old: DeclaredExports, new: DeclaredExports) -> Iterator[_Constants]:
+    then, now = old.definitions, new.definitions
+    for entry, owner in old.constants():
+        was = then.named(entry)
+        if was.index in old.reached or not (partner := _partner(entry, then, now)):
+            continue
+        name = was.name
+        if was.is_anonymous:
+            name = "::".join(entry.name[:-1]) or base_name(entry.header.name)
+        was, met = replace(was, name=name), replace(now.named(partner), name=name)
+        assert was.index is not None and met.index is not None
+        before = then.reached(was.index)
+        titled = replace(before.definition, name=name, is_anonymous=False)
+        yield _Constants(
+            owner, (was, replace(before, definition=titled)), (met, now.reached(met.index))
+        )
+
+
+def _partner(entry: Entry, then: Definitions, now: Definitions) -> Entry | None:
+    """Find an enum in the new headers: by its name, or else by most of its enumerators."""
+    names = ((*entry.name[:-1], name) for name in then.reader.enumerators(entry))
+    found = (now.scopes.best(now.scopes.values.named(name)) for name in names)
+    homes = Counter(each.enum for each in found if each and each.enum)
+    was = then.named(entry)
+    return max(
+        homes,
+        key=lambda each: (not was.is_anonymous and now.named(each) == was, homes[each]),
+        default=None,
+    )
+
+
+class BuildHeaderTypes:
+    """Compares DLLs by the headers of two builds."""
+
+    def __init__(self, old: list[Header], new: list[Header]) -> None:
+        self._headers = old, new
+        self._definitions = cache(self._read)
+
+    @cached_property
+    def _are_alike(self) -> bool:
+        return not may_change_types(*self._headers)
+
+    def _read(self, side: int, pointer_size: int, is_msvc: bool) -> Definitions:
+        return Definitions(Layouts(self._headers[side], pointer_size), is_msvc)
+
+    def _exports(self, side: int, module: Module) -> DeclaredExports:
+        pointer_size = 4 if module.machine in ("x86", "arm") else 8
+        is_msvc = not any(name.startswith(("_Z", "__Z")) for name in module.by_name)
+        return DeclaredExports(self._definitions(side, pointer_size, is_msvc), module)
+
+    def compare(
+        self, old: Module, new: Module, pdbs: TypeComparison | None, evidence: Evidence
+    ) -> tuple[bool, HeaderComparison | None]:
+        """Say whether the headers are of this DLL, and compare them unless they are the same."""
+        then = self._exports(0, old)
+        if not then.declares_any():
+            return False, None
+        if self._are_alike:
+            return True, None
+        now = self._exports(1, new)
+        try:
+            then.read()
+            now.read()
+            if not (now.types or now.owners):
+                return False, None
+            comparison = HeaderComparison(then, now, new.machine, pdbs)
+        except (RecursionError, TooLarge, PdbError):
+            template = "The types in the headers of {dll}, which are nested too deeply"
+            evidence.note([Message(template, dll=new.name)])
+            return False, None
+        evidence.note(comparison.not_checked(new.name))
+        return True, comparison

@@ -1,1 +1,0 @@
-"""The types that a DLL's exports lead to, and how they differ between two builds."""

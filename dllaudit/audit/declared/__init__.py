@@ -1,0 +1,1 @@
+"""The one model of headers: which functions, variables and classes they declare."""

@@ -1,0 +1,205 @@
+"""Finds the declaration of a symbol, and the exports of a declaration."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from dllaudit.audit.declared.classes import Classes
+from dllaudit.audit.declared.entities import Entity, Site, entities_of, path_of
+from dllaudit.audit.declared.overloads import Fit, Overloads
+from dllaudit.audit.declared.uses import Uses
+from dllaudit.grouping import grouped
+from dllaudit.model.binary import Symbol
+from dllaudit.model.build import Build
+from dllaudit.model.headers import Declaration, Header
+from dllaudit.names.index import Bases
+from dllaudit.names.linker_name import parse_linker_name
+from dllaudit.names.parser import INLINE_NAMESPACES
+from dllaudit.names.signature import Component, Signature, bases, is_within
+from dllaudit.names.tokens import WILDCARD
+
+# A linker name with no template and no back-reference in its scope. `?4` is `operator=`.
+_PLAIN_NAME = re.compile(r"\?(\?4)?([A-Za-z_]\w*(?:@[A-Za-z_]\w*)*)@@(.)")
+
+
+class Exported(NamedTuple):
+    """Which of a build's exports the headers declare."""
+
+    # By the entity that each belongs to.
+    symbols: dict[Entity, list[Symbol]]
+    # Those that an export fits as well as it fits another, with too few exports for them all.
+    uncertain: set[Entity]
+
+
+class Declarations:
+    """All that a library's headers declare."""
+
+    def __init__(
+        self, headers: Sequence[Header], types: Mapping[str, str], machine: str = "x64"
+    ) -> None:
+        """`types` are the typedefs that manifests state."""
+        self.headers, self.machine = headers, machine
+        self.overloads = Overloads(headers, types, machine)
+        self.classes = Classes(headers)
+        self.exported = cache(self._exported)
+        self.annotation = cache(self._annotation)
+        self._entities: dict[Bases, list[Entity]] = {}
+
+    @cached_property
+    def _sites(self) -> dict[Bases, list[Site]]:
+        """The declarations by qualified name. That of a C function is bare in any namespace."""
+        sites: dict[Bases, list[Site]] = defaultdict(list)
+        outside = []
+        for header in self.headers:
+            for found in header.contents.declarations:
+                if found.is_qualified:
+                    outside.append(Site(header, found))
+                else:
+                    sites[path_of(found)].append(Site(header, found))
+        by_ending = grouped(sites, lambda name: name[-2:])
+        for site in outside:
+            # Its scope may be written through a `using`, or without an inline namespace.
+            name = bases(site.declaration.name)
+            namesakes = [] if name in sites else by_ending.get(name[-2:], [])
+            near = [other for other in namesakes if is_within(name, other)] or namesakes
+            sites[near[0] if near else name].append(site)
+        return dict(sites)
+
+    @cached_property
+    def _with_hidden_scopes(self) -> dict[Bases, list[Bases]]:
+        """The names to which an unknown macro may add a namespace, by their last parts."""
+        names = defaultdict(list)
+        for name, (site, *_) in self._sites.items():
+            # Another library's template, which is specialized here, may be in an inline namespace.
+            is_special = any(part.arguments[:1] == "<" for part in site.declaration.name[-2:])
+            if is_special or site.header.contents.hides_namespaces or site.header.is_fragment:
+                names[name[-1:] if site.owner is None else name[-2:]].append(name)
+        return names
+
+    @cached_property
+    def _before_renaming(self) -> dict[str, str]:
+        """For each name that an option would give to a declaration, the name as it is written."""
+        return {new: old for each in self.headers for old, new in each.contents.renames.items()}
+
+    def _own(self, name: Bases) -> list[Entity]:
+        if name not in self._entities:
+            self._entities[name] = entities_of(self._sites[name], self.overloads)
+        return self._entities[name]
+
+    def __iter__(self) -> Iterator[Entity]:
+        return (entity for name in self._sites for entity in self._own(name))
+
+    @property
+    def names(self) -> Iterable[Bases]:
+        return self._sites.keys()
+
+    def named(self, name: Bases) -> list[Entity]:
+        """List the overloads of a qualified name."""
+        if name in self._sites:
+            return self._own(name)
+        if (plain := (*name[:-1], self._before_renaming.get(name[-1], ""))) in self._sites:
+            return self._own(plain)
+        endings = dict.fromkeys([name[-2:], name[-1:]])
+        shorter = (n for ending in endings for n in self._with_hidden_scopes.get(ending, ()))
+        fitting = [n for n in shorter if len(n) < len(name) and is_within(n, name)]
+        return self._own(max(fitting, key=len)) if fitting else []
+
+    def locate(self, wanted: Signature) -> list[Entity]:
+        """List the best fits. More than one means that the headers leave it open."""
+        name = bases(wanted.name)
+        if WILDCARD in "".join(name):
+            return []
+        # x86 puts an underscore before the name of a `__cdecl` C function or variable.
+        if self.machine == "x86" and wanted.language == "c" and not wanted.convention:
+            plain = wanted._replace(name=(Component(name[-1].removeprefix("_")),))
+            if found := self.best(self.named(bases(plain.name)), plain):
+                return found
+        return self.best(self.named(name), wanted)
+
+    def best(self, entities: Iterable[Entity], wanted: Signature) -> list[Entity]:
+        ranked = defaultdict(list)
+        is_template = wanted.name[-1].arguments[:1] == "<"
+        # A selector may leave out template arguments. A linker name never does.
+        may_differ = not wanted.convention and not is_template
+        for entity in entities:
+            first, owner = entity.declaration, entity.owner
+            fits = self.overloads.fits(first, owner and owner.head, wanted)
+            if Fit.NO not in fits and (may_differ or _is_template(first) == is_template):
+                # A specialization states more than its template, and so scores higher.
+                is_special = first.is_template and not first.own_parameters
+                is_special |= first.instantiation is not None
+                ranked[Fit.POSSIBLE not in fits, sum(fits), is_special].append(entity)
+        return ranked[max(ranked)] if ranked else []
+
+    def _annotation(self, entity: Entity) -> str | None:
+        """Give the export macro that covers it. A class's skips member templates."""
+        owner = entity.owner
+        if entity.own_annotation or owner is None or entity.is_member_template:
+            return entity.own_annotation
+        return self.classes.annotation(owner)
+
+    def is_private(self, entity: Entity) -> bool:
+        """Whether it is a private member, or a member of a private nested class."""
+        owner = entity.owner
+        is_own = entity.declaration.access == "private"
+        return is_own or (owner is not None and self.classes.is_private(owner))
+
+    @cached_property
+    def uses(self) -> Uses:
+        return Uses(self.headers, self.classes)
+
+    def _exported(self, build: Build) -> Exported:
+        """Give each export to the entity that it fits best."""
+        found = Exported(defaultdict(list), set())
+        for module in build.modules:
+            tied: dict[tuple[Entity, ...], list[Symbol]] = defaultdict(list)
+            for link_name, symbol in module.by_link_name.items():
+                fits = self._locate_export(link_name)
+                if fits and module.is_exported(symbol) and symbol not in tied[tuple(fits)]:
+                    tied[tuple(fits)].append(symbol)
+            for entities, symbols in tied.items():
+                if len(entities) == 1:
+                    found.symbols[entities[0]] += symbols
+                elif self._are_one(entities):
+                    for entity in entities:
+                        found.symbols[entity] += symbols
+                elif len(symbols) < len(entities):
+                    found.uncertain.update(entities)
+                else:
+                    # Each is exported, though nothing tells which export is whose.
+                    for entity, symbol in zip(entities, symbols, strict=False):
+                        found.symbols[entity].append(symbol)
+        return Exported(dict(found.symbols), found.uncertain - found.symbols.keys())
+
+    def _locate_export(self, link_name: str) -> list[Entity]:
+        """As `locate`, but demangles no name that is undeclared, or an inline variable's."""
+        if plain := _PLAIN_NAME.match(link_name):
+            code, path, kind = plain.groups()
+            name = (*reversed(path.split("@")), *(["operator="] if code else []))
+            entities = self.named(name)
+            is_variable = kind.isdigit() and all(e.declaration.parameters is None for e in entities)
+            if is_variable and len(entities) == 1 and entities[0].is_defined:
+                return entities
+            if not entities and INLINE_NAMESPACES.isdisjoint(name):
+                return []
+        return self.locate(parse_linker_name(link_name))
+
+    def _are_one(self, entities: Sequence[Entity]) -> bool:
+        """Whether these declare one function, through typedefs or with other scopes written."""
+        first, *others = (entity.declaration for entity in entities)
+        return all(
+            (other.name, other.type, other.owner) == (first.name, first.type, None)
+            and len(other.parameters or ()) == len(first.parameters or ())
+            and all(fit >= Fit.LIKELY for fit in self.overloads.agreement(first, other))
+            for other in others
+        )
+
+
+def _is_template(declaration: Declaration) -> bool:
+    """Whether it is a function template. A member outside its class repeats the class's head."""
+    *scope, leaf = declaration.name
+    is_own_head = declaration.owner is not None or not any(part.arguments for part in scope)
+    has_head = declaration.is_template or declaration.instantiation is not None
+    return leaf.arguments[:1] == "<" or (has_head and is_own_head)

@@ -1,0 +1,1 @@
+"""Works out from headers what a PDB would say of their types."""

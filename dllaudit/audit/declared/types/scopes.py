@@ -1,0 +1,223 @@
+"""Finds what a name in a header stands for, by the scopes of C++."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from dllaudit.model.headers import (
+    UNNAMED,
+    Alias,
+    Class,
+    Declaration,
+    Enum,
+    Enumerator,
+    Fact,
+    Header,
+    negated,
+)
+from dllaudit.names.index import Bases
+from dllaudit.names.signature import bases, is_within
+
+# Headers are preprocessed as for x64, with these tests left open.
+_X64_TESTS = {f"defined({name})" for name in ("_WIN64", "_M_X64", "_M_AMD64")}
+
+
+class Context(NamedTuple):
+    """Where a name is written. One from a linker name has no header."""
+
+    header: Header | None = None
+    scope: Bases = ()
+
+
+class Entry(NamedTuple):
+    """Something that a header gives a name."""
+
+    header: Header
+    name: Bases
+    fact: Class | Enum | Alias | Declaration | Enumerator
+    # An enumerator's enum.
+    enum: "Entry | None" = None
+    # It is a nested class that is only declared here.
+    is_forward: bool = False
+
+    @property
+    def around(self) -> Context:
+        return Context(self.header, self.name[:-1])
+
+    @property
+    def inside(self) -> Context:
+        return Context(self.header, self.name)
+
+
+class _Table:
+    def __init__(self) -> None:
+        self._by_leaf: dict[str, dict[Bases, list[Entry]]] = defaultdict(dict)
+
+    def add(self, entry: Entry, name: Bases) -> None:
+        self._by_leaf[name[-1]].setdefault(name, []).append(entry)
+
+    def __contains__(self, leaf: str) -> bool:
+        return leaf in self._by_leaf
+
+    def ending_in(self, leaf: str) -> dict[Bases, list[Entry]]:
+        return self._by_leaf.get(leaf, {})
+
+    def named(self, name: Bases) -> list[Entry]:
+        return self.ending_in(name[-1]).get(name, [])
+
+
+class Scopes:
+    """The names of one release's headers, as a build with no options sees them."""
+
+    def __init__(self, headers: Sequence[Header], is_x86: bool) -> None:
+        self._is_x86 = is_x86
+        self.types, self.values = _Table(), _Table()
+        self.enums: list[Entry] = []
+        self._headers = headers
+        # The name that a typedef gives to a class or enum without one.
+        self._typedef_names: dict[tuple[Header, str], Bases] = {}
+        self._bases: dict[Entry, list[Entry]] = {}
+        self._followed: set[Entry] = set()
+        for header in sorted(headers, key=lambda header: header.name):
+            self._add(header)
+
+    def _add(self, header: Header) -> None:
+        contents = header.contents
+        for position, head in enumerate((*contents.classes, *contents.class_heads)):
+            is_forward = position >= len(contents.classes)
+            if not any(part.arguments for part in head.name):
+                name = bases(head.name)
+                self.types.add(Entry(header, name, head, is_forward=is_forward), name)
+        for enum in contents.enums:
+            self.enums.append(entry := Entry(header, bases(enum.name), enum))
+            self.types.add(entry, entry.name)
+            for each in enum.enumerators:
+                one = Entry(header, (*entry.name, each.name), each, entry)
+                self.values.add(one, one.name)
+                if not enum.is_scoped:
+                    self.values.add(one, (*entry.name[:-1], each.name))
+        for alias in contents.aliases:
+            name = bases(alias.name)
+            self.types.add(Entry(header, name, alias), name)
+            if alias.type.startswith(UNNAMED):
+                self._typedef_names.setdefault((header, alias.type), name)
+        for found in contents.declarations:
+            if not found.is_qualified and (found.owner is None or found.parameters is None):
+                name = bases(found.name)
+                is_bare = found.is_c and not found.value
+                self.values.add(Entry(header, name, found), name[-1:] if is_bare else name)
+
+    @cached_property
+    def macros(self) -> set[str]:
+        return {name for header in self._headers for name in header.contents.macros}
+
+    def name_of(self, entry: Entry) -> Bases:
+        """Give a type's name, which may be that of its typedef."""
+        return self._typedef_names.get((entry.header, entry.name[-1]), entry.name)
+
+    def options_for(self, fact: Fact, header: Header) -> set[str]:
+        """List the tests around a fact that fail where no option is defined."""
+        failing = set(fact.condition).intersection(header.contents.options)
+        if self._is_x86:
+            failing -= set(map(negated, _X64_TESTS))
+            failing |= _X64_TESTS.intersection(fact.condition)
+        return failing
+
+    def is_seen(self, member: Fact, owner: Entry) -> bool:
+        """Whether a member is there wherever its class or enum is, with no further option."""
+        return self.options_for(member, owner.header) <= set(owner.fact.condition)
+
+    def best(self, entries: Sequence[Entry], header: Header | None = None) -> Entry | None:
+        """Choose among the meanings of one name, as `header` most likely sees it."""
+
+        def rank(entry: Entry) -> tuple[object, ...]:
+            is_near = header is None or entry.header is header
+            return (
+                entry.is_forward,
+                len(self.options_for(entry.fact, entry.header)),
+                not is_near,
+                isinstance(entry.fact, Alias),
+                not (header and entry.header.name in header.includes),
+                len(entry.header.condition),
+            )
+
+        return entries[0] if len(entries) == 1 else min(entries, key=rank, default=None)
+
+    def find_type(self, path: Bases, context: Context, is_tagged: bool = False) -> Entry | None:
+        """Find a class, enum or typedef. After `struct` and the like, a typedef is not meant."""
+        for found in self._candidates(self.types, path, context, is_tagged):
+            if path[-1].startswith(UNNAMED):
+                found = [each for each in found if each.header is context.header]
+            # `using a::B` and `typedef struct B B` do not stand for themselves.
+            found = [each for each in found if each not in self._followed]
+            if is_tagged:
+                found = [each for each in found if not isinstance(each.fact, Alias)]
+            if found:
+                return self.best(found, context.header)
+        return None
+
+    def find_value(self, path: Bases, context: Context) -> Entry | None:
+        found = next(filter(None, self._candidates(self.values, path, context, True)), [])
+        return self.best(found, context.header)
+
+    def _candidates(
+        self, table: _Table, path: Bases, context: Context, may_be_nested: bool
+    ) -> Iterator[list[Entry]]:
+        """List the meanings of a name from the innermost scope outwards."""
+        known, scope = table.ending_in(path[-1]), context.scope
+        if not known:
+            return
+        for depth in range(len(scope), -1, -1):
+            yield from self._members(table, scope[:depth] + path)
+        if len(path) > 1 and (owner := self._scope_named(path[:-1], context)):
+            yield from self._members(table, (*owner.name, path[-1]))
+        if path[0] == "std":
+            return
+        # A `using namespace`, an inline namespace or a macro hides a scope. C has no nested ones.
+        for name in sorted(known, key=lambda name: (name[:1] != scope[:1], len(name), name)):
+            is_nested = len(name) > 1 and bool(self.types.named(name[:-1]))
+            if len(name) < len(path):
+                header = known[name][0].header
+                if not (header.contents.hides_namespaces or header.is_fragment):
+                    continue
+            elif is_nested and name[-2:] != path[-2:] and not may_be_nested:
+                continue
+            if is_within(name, path):
+                yield known[name]
+
+    def _members(self, table: _Table, name: Bases) -> Iterator[list[Entry]]:
+        """List what has this name, and then what its class inherits by that name."""
+        yield table.named(name)
+        owner = self.best(self.types.named(name[:-1])) if len(name) > 1 else None
+        owners = [owner] if owner else []
+        for each in owners:
+            for base in self._bases_of(each):
+                if base not in owners:
+                    owners.append(base)
+                    yield table.named((*base.name, name[-1]))
+
+    def _bases_of(self, entry: Entry) -> list[Entry]:
+        if entry not in self._bases:
+            self._bases[entry] = []
+            listed = entry.fact.bases if isinstance(entry.fact, Class) else ()
+            found = (self._scope_named(_path(base.type), entry.around) for base in listed)
+            self._bases[entry] = list(filter(None, found))
+        return self._bases[entry]
+
+    def _scope_named(self, path: Bases, context: Context) -> Entry | None:
+        """Find a class or enum, through any typedefs."""
+        entry = self.find_type(path, context) if path else None
+        if entry is None or not isinstance(entry.fact, Alias):
+            return entry
+        self._followed.add(entry)
+        try:
+            return self._scope_named(_path(entry.fact.type), entry.around)
+        finally:
+            self._followed.discard(entry)
+
+
+def _path(text: str) -> Bases:
+    """Split a plain qualified name. Anything else gives nothing."""
+    path = tuple(text.removeprefix(":: ").split(" :: "))
+    return path if all(map(str.isidentifier, path)) else ()

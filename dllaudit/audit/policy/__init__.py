@@ -1,1 +1,0 @@
-"""The one last pass over what the checks saw: public scope, waivers and severity."""

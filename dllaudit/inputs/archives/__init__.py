@@ -1,1 +1,0 @@
-"""Wheels, zips, tar archives and conda packages. No member is written under its own name."""

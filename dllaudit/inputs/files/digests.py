@@ -1,0 +1,56 @@
+"""The SHA-256 of each input, so that a checklist says exactly what it vouches for."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from dllaudit.inputs.files.file import (
+    BUILD_SUFFIXES,
+    FETCHED_DIGESTS,
+    LINKED_SUFFIXES,
+    PIPE_DIGESTS,
+    File,
+    PathLike,
+    blaming,
+    chunks_of,
+    expand,
+    is_pipe,
+    named_file,
+)
+from dllaudit.inputs.files.walk import Search, files_named
+
+
+class Digest(NamedTuple):
+    role: str
+    path: str
+    sha256: str
+
+
+def digests(role: str, paths: PathLike | Iterable[PathLike]) -> list[Digest]:
+    """Hash each input: an archive as a whole, and a folder by each file that is read from it."""
+    found = []
+    for path in expand(paths):
+        if path in PIPE_DIGESTS and is_pipe(path):
+            found.append(Digest(role, path, PIPE_DIGESTS[path]))
+        elif path in FETCHED_DIGESTS:
+            found.append(Digest(role, path, FETCHED_DIGESTS[path]))
+        else:
+            found += [Digest(role, file.path, _sha256(file)) for file in _files_of(role, path)]
+    return found
+
+
+def _files_of(role: str, path: str) -> Iterable[File]:
+    if not os.path.isdir(path):
+        return [named_file(path)]
+    if role == "manifest":
+        return files_named(path, ".toml")
+    return Search(LINKED_SUFFIXES if role == "consumer" else BUILD_SUFFIXES).in_folder(path)
+
+
+def _sha256(file: File) -> str:
+    digest = hashlib.sha256()
+    with blaming(file.path), file.open() as stream:
+        for chunk in chunks_of(stream):
+            digest.update(chunk)
+    return digest.hexdigest()

@@ -1,0 +1,31 @@
+"""Tells which binaries of a wheel lie where Python cannot import."""
+
+import re
+from collections.abc import Iterable
+
+from dllaudit.grouping import grouped
+from dllaudit.model.module import Module
+from dllaudit.model.paths import path_parts, wheel_around
+
+# pip installs these elsewhere, and repair tools keep a wheel's DLLs in those.
+_SPECIAL_FOLDER = re.compile(r".+\.data|.*\.(?:libs|dylibs|dlls)", re.IGNORECASE)
+
+
+def strays(modules: Iterable[Module]) -> list[Module]:
+    """List those under a folder that is no package's name, such as `lib.win-amd64-3.9`.
+
+    A wheel that has no other extension module must load them by their paths, and has no strays.
+    """
+    found = []
+    for wheel, members in grouped(modules, lambda module: wheel_around(module.path)).items():
+        apart = [module for module in members if wheel and _is_apart(module.path[len(wheel) + 1 :])]
+        if apart and any(m.name.lower().endswith(".pyd") for m in set(members) - set(apart)):
+            found += apart
+    return found
+
+
+def _is_apart(path: str) -> bool:
+    folders = path_parts(path)[:-1]
+    if any(map(_SPECIAL_FOLDER.fullmatch, folders)):
+        return False
+    return not all(folder.isidentifier() for folder in folders)

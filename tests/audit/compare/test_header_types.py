@@ -1,0 +1,222 @@
+"""Types from headers alone. Each answer follows from how its headers were written."""
+
+import shutil
+
+import pytest
+
+from tests.support import forge, type_pairs
+from tests.support.cli import run, run_json, write
+
+pytestmark = pytest.mark.usefixtures("here")
+
+SHIPPED = [name for name in type_pairs.STORED if type_pairs.PAIRS[name].get("shipped", True)]
+
+
+def put(header, exports=("use",), machine="x64", **others):
+    """In each text, [[old|new]] marks what differs."""
+    for side in type_pairs.SIDES:
+        write(f"{side}/bin/kit.dll", forge.dll([(e, forge.CODE) for e in exports], machine=machine))
+        for name, text in {"kit": header, **others}.items():
+            write(f"{side}/include/{name.replace('_', '/')}.h", type_pairs.version(text, side))
+
+
+def roots(*arguments):
+    findings = run_json("diff", *(arguments or ("old", "new"))).json["findings"]
+    keys = ("severity", "rule", "subject", "member", "old", "new")
+    return [tuple(each[key] for key in keys) for each in findings if not each["root"]]
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_stored_pair_has_its_answer_without_pdbs(name):
+    type_pairs.put(type_pairs.without_pdbs(type_pairs.stored(name)))
+    type_pairs.assert_answer_of_headers(name, run_json("diff", "old", "new"))
+
+
+def test_moved_enumerator_is_found_at_its_line_and_from_snapshots():
+    put("enum {\nKIT_READ = 1 << 0,\n[[|KIT_LOCK = 2,\n]]KIT_SYNC = 1 << [[1|2]] };\nint use(int);")
+    for side in type_pairs.SIDES:
+        assert run("exports", side, "-o", f"{side}.json.gz").code == 0
+    for sides in (("old", "new"), ("old.json.gz", "new"), ("old.json.gz", "new.json.gz")):
+        assert roots(*sides) == [("error", "enum-changed", "kit.h", "KIT_SYNC", 2, 4)]
+    done = run("diff", "old", "new")
+    assert done.code == 1 and "kit.h:4" in done.out
+    assert run_json("diff", "old", "new").json["depth"]["dlls"] == {"kit.dll": "headers"}
+    assert "enum-changed" in run_json("release", "new", "--previous", "old.json.gz").out
+    assert roots("old", "new", "--names-only") == []
+
+
+def test_given_headers_are_compared():
+    put("enum { A, [[|X,]] B }; int use(int);")
+    given = ("--old-headers", "old/include", "--headers", "new/include")
+    assert roots("old/bin", "new/bin", *given) == [("error", "enum-changed", "kit.h", "B", 1, 2)]
+
+
+def test_headers_of_one_side_or_of_another_library_are_not_said_to_be_compared():
+    put("enum { A, [[|X,]] B }; int other(int);")
+    assert run_json("diff", "old", "new").json["depth"]["headers"] == 0
+    put("enum { A, [[|X,]] B }; int use(int);")
+    shutil.rmtree("old/include")
+    assert run_json("diff", "old", "new").json["depth"]["headers"] == 0
+
+
+USE = " int use(struct S* s);"
+BREAKS = {
+    "field": (
+        "struct S { int colour; [[|double alpha;]] int width; };" + USE,
+        ("error", "field-changed", "S", "width", 4, 16),
+    ),
+    "parameter": (
+        "int use(int mode[[|, const char* name]]);",
+        ("error", "signature-changed", "use", None, "(int)", "(int, const char*)"),
+    ),
+    "typedef": (
+        "typedef [[int|double]] Real; typedef Real Amount; int use(Amount);",
+        ("error", "signature-changed", "use", None, "int", "double"),
+    ),
+    "constant": (
+        "static const int N = [[2|3]]; struct S { int a[(int)N * sizeof(short)]; };" + USE,
+        ("error", "field-changed", "S", "a", "int[4]", "int[6]"),
+    ),
+    "typedef_of_a_base": (
+        "struct B { typedef [[int|float]] T; }; struct O { typedef char T; };"
+        "struct S : B { T a; };" + USE,
+        ("error", "field-changed", "S", "a", "int", "float"),
+    ),
+    "after_a_standard_class": (
+        "struct S { std::string name; [[|DWORD more;]] int a; };" + USE,
+        ("error", "field-changed", "S", "a", 32, 36),
+    ),
+    "by_order_after_an_unknown_type": (
+        "struct S { Other o; [[|int more;]] int a; };" + USE,
+        ("error", "field-changed", "S", "a", 2, 3),
+    ),
+    "unknown_type_replaced": (
+        "struct S { [[Other|short]] o; short a; };" + USE,
+        ("warning", "field-changed", "S", "o", "Other", "short"),
+    ),
+    "unknown_length": (
+        "struct S { char name[ [[SHORT_NAME|LONG_NAME]] ]; };" + USE,
+        ("warning", "field-changed", "S", "name", "char[SHORT_NAME]", "char[LONG_NAME]"),
+    ),
+    "unknown_value": (
+        "enum E { A = [[SYS_X|SYS_Y]] }; int use(enum E);",
+        ("warning", "enum-changed", "E", "A", "`SYS_X`", "`SYS_Y`"),
+    ),
+    "field_put_under_an_option": (
+        "struct S { long long x; int a;\n[[|#ifdef WITH_B]]\nint b;\n[[|#endif]]\n};" + USE,
+        ("warning", "field-changed", "S", "b", 12, None),
+    ),
+    "maximum_that_is_a_choice": (
+        "enum Op { OP_MIN, [[|OP_SUM,]] OP_MAX }; int use(enum Op);",
+        ("warning", "enum-changed", "Op", "OP_MAX", 1, 2),
+    ),
+    "virtual_after_an_unknown_base": (
+        "struct S : Other { void f() override; [[|virtual int x();]] virtual int a(); };" + USE,
+        ("error", "virtual-moved", "S", "a", 0, 1),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BREAKS)
+def test_break(name):
+    header, expected = BREAKS[name]
+    put(header)
+    assert roots() == [expected]
+
+
+TIDIED = {
+    "spelling": "[[enum Mode { READ, WRITE }; struct Pen { char* name; unsigned width; };"
+    "int use(struct Pen* p, enum Mode m);|typedef unsigned int Width;\n"
+    "enum Mode { READ = 0, WRITE = READ + 1, APPEND };\n"
+    "struct Pen {\n  const char *label; /* shown */\n  Width width;\n};\n"
+    "int use(struct Pen *pen, enum Mode mode);]]",
+    "counter": "enum E { E_A, [[|E_B,]] E_LAST, E_FORCE = 0x7fffffff }; int use(enum E);",
+    "end_mark_of_macros": "enum E { PROXY_LAST = [[8|9]] }; int use(int);",
+    "unknown_value": "enum E { A = SYS_X, B [[|= A + 1]] }; int use(enum E);",
+    "enum_split": "enum { A, [[B|}; enum { B = 1]] }; int use(int);",
+    "enumerator_became_a_constant": "enum { A[[, B };| }; const int B = 1;]] int use(int);",
+    "option": "struct S { int a;\n[[|#ifdef WITH_B\nint b;\n#endif]]\nint c; };" + USE,
+    "both_branches": "#ifdef SINGLE\ntypedef float R;\n#else\ntypedef double R;\n#endif\n"
+    "int use([[double|R]] r);",
+    "system_typedef": "int use([[unsigned long|DWORD]] a, [[unsigned long long|size_t]] b);",
+    "scope": "namespace n { struct P { int x; }; } using namespace n;"
+    "struct S { [[n::|]]P p; };" + USE,
+    "override_of_an_unknown_base": "struct S : Other { [[|void f() override;]] virtual int a(); };"
+    + USE,
+    "type_that_nothing_names": "struct T { [[|int more;]] int a; }; int use(int);",
+    "internal_enum": "namespace detail { enum { A, [[|X,]] B }; } int use(int);",
+    "circle": "typedef B A; typedef A B; struct S : S { S s; A a; }; [[int|long]] use(S*);",
+}
+
+
+@pytest.mark.parametrize("name", TIDIED)
+def test_header_that_was_only_tidied(name):
+    put(TIDIED[name])
+    done = run_json("diff", "old", "new")
+    assert (done.rules, done.json["depth"]["headers"]) == ([], 1)
+
+
+def test_type_that_moved_to_another_header():
+    kinds = "struct S { int a; }; enum { A, B };"
+    put(f'[[{kinds}|#include "types.h"]]\n{USE}', types=f"[[|{kinds}]]")
+    assert roots() == []
+
+
+def test_type_that_changed_while_its_header_was_renamed():
+    put(USE)
+    write("old/include/before.h", "struct S { int a; };")
+    write("new/include/after.h", "struct S { int more, a; };")
+    assert roots() == [("error", "field-changed", "S", "a", 0, 4)]
+
+
+def test_macro_of_another_header_changes_a_layout():
+    put('#include "sizes.h"\nstruct S { char n[N]; };' + USE, sizes="#define N [[8|4]]\n")
+    assert roots() == [("error", "field-changed", "S", "n", "char[8]", "char[4]")]
+
+
+def test_enums_beside_the_api_count_and_those_of_a_vendored_library_do_not():
+    flags, vendored = "enum F { A, [[|X,]] B };", "enum V { C, [[|Y,]] D };"
+    put('#include "vendor/json.h"\nint use(int);', flags=flags, vendor_json=vendored)
+    assert roots() == [("error", "enum-changed", "F", "B", 1, 2)]
+
+
+def test_enum_that_one_dll_takes_is_not_laid_to_its_neighbour():
+    put("enum E { A, [[|X,]] B }; int use(enum E);", other="int other(int);")
+    for side in type_pairs.SIDES:
+        write(f"{side}/bin/aid.dll", forge.dll(["other"]))
+    assert [each["dll"] for each in run_json("diff", "old", "new").json["findings"]] == ["kit.dll"]
+
+
+def test_x86_has_its_own_sizes_and_branches():
+    word = "#ifdef _WIN64\ntypedef long long W;\n#else\ntypedef int W;\n#endif\n"
+    put(word + "struct S { void* p; W w; [[|int more;]] int a; };" + USE, machine="x86")
+    assert roots() == [("error", "field-changed", "S", "a", 8, 12)]
+
+
+def test_class_of_a_cpp_export_has_its_pure_virtuals_compared():
+    sink = "struct Sink { Sink(); virtual int open() = 0; [[|virtual int flush() = 0;]]"
+    put(f"namespace n {{ {sink} virtual int close() = 0; }}; }}", ["??0Sink@n@@QEAA@XZ"])
+    assert roots() == [("error", "virtual-moved", "n::Sink", "close", 1, 2)]
+
+
+def test_mingw_does_not_group_overloads():
+    header = (
+        "struct S { virtual int f(); virtual int g(); [[|virtual int f(int);]] }; void use(S*);"
+    )
+    put(header, ["_Z3useP1S"])
+    assert roots() == [("warning", "virtuals-changed", "S", None, 2, 3)]
+
+
+def test_change_fails_only_the_consumer_that_reaches_it():
+    put("struct S { [[|int more;]] int a; }; int other(void);" + USE, ["other", "use"])
+    for name, code in (("use", 1), ("other", 0)):
+        write("app.dll", forge.dll(imports={"kit.dll": [name]}))
+        assert run("diff", "old", "new", "-c", "app.dll").code == code
+
+
+def test_types_nested_beyond_any_limit_are_named_as_not_checked():
+    chain = "".join(f"typedef void (*F{n + 1})(F{n}, F{n});" for n in range(40))
+    put(f"typedef [[int|float]] F0; {chain} int use(F40);")
+    done = run_json("diff", "old", "new")
+    assert "nested too deeply" in " ".join(done.json["not_checked"])
+    assert done.json["depth"]["headers"] == 0

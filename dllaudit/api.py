@@ -12,7 +12,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dllaudit.errors import InputError
-from dllaudit.model.paths import is_spec
+from dllaudit.model.paths import Paths, is_spec
 from dllaudit.settings import Progress, Settings, Wheels, silent
 
 if TYPE_CHECKING:
@@ -27,15 +27,14 @@ if TYPE_CHECKING:
     from dllaudit.audit.commands.module_definition import DefFile
     from dllaudit.audit.commands.release import Release
     from dllaudit.audit.results import Audit, Verdict
-    from dllaudit.inputs.files.file import PathLike
     from dllaudit.inputs.headers.header_set import HeaderSet
     from dllaudit.manifest.starter import Starter
     from dllaudit.model.build import Build, BuildHeaders
     from dllaudit.model.needs import Consumer
+    from dllaudit.model.paths import PathLike
     from dllaudit.model.policy import Bump, Requirements
     from dllaudit.reports.render import FailLevel, Format
 
-    Paths = PathLike | Iterable[PathLike]
     Names = str | Iterable[str]
 
 

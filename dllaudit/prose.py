@@ -1,7 +1,7 @@
 """Sentences as data, and the plurals, lists and commands with which they are worded."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from string import Formatter
 
@@ -100,6 +100,13 @@ def listing(items: list[str], most: int = 4, by: str = "and") -> str:
     if len(items) > most:
         return f"{', '.join(items[: most - 1])} {by} {len(items) - most + 1:,} more"
     return f" {by} ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    """Pick the choice that a misspelled word is most like, in any letter case."""
+    from rapidfuzz import fuzz
+
+    return max(choices, key=lambda choice: fuzz.ratio(choice.lower(), word.lower()), default=None)
 
 
 def quoted(name: str) -> str | None:

@@ -18,7 +18,7 @@ from dllaudit.names.index import WildcardIndex, matches
 from dllaudit.names.linker_name import readable
 from dllaudit.names.selector import Selector, exact_selector, scope_selector
 from dllaudit.names.signature import bases
-from dllaudit.prose import Message, Text
+from dllaudit.prose import Message, Text, closest
 
 # With these waived, a pass would say nothing.
 UNWAIVABLE = (Rule.NOTHING_CHECKED, Rule.WAIVER_EXPIRED, Rule.WAIVER_UNUSED)
@@ -232,11 +232,8 @@ def _validate_rule(waiver: Waiver) -> None:
     if rule in UNWAIVABLE:
         raise ManifestError(f"{waiver.rule_location}: the rule '{rule}' cannot be waived")
     if rule is not None and rule not in _IDS:
-        from rapidfuzz import fuzz
-
-        closest = max(_IDS, key=lambda known: fuzz.ratio(known, rule.lower()))
         raise ManifestError(
-            f"{waiver.rule_location}: unknown rule '{rule}'; did you mean '{closest}'? "
+            f"{waiver.rule_location}: unknown rule '{rule}'; did you mean '{closest(rule, _IDS)}'? "
             "`dllaudit rules` lists them"
         )
 

@@ -1,31 +1,30 @@
 """Reads manifests into needs and policy. A mistake is reported with its file, line and cause."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from msgspec import ValidationError
 
 from dllaudit.errors import InputError, ManifestError, SelectorError
-from dllaudit.inputs.files.file import PathLike, expand, named_file
+from dllaudit.inputs.files.file import expand, named_file
 from dllaudit.inputs.files.walk import files_named
 from dllaudit.manifest import schema
 from dllaudit.manifest.shipped import shipped_manifests
 from dllaudit.manifest.toml_source import Lines, parse_toml
 from dllaudit.model.needs import Consumer, Location, Need
-from dllaudit.model.paths import base_name
+from dllaudit.model.paths import Paths, as_list, base_name
 from dllaudit.model.policy import Budget, Forbidden, Limits, Macro, Policy, Public, Waiver
 from dllaudit.names.demangle import IMPORT_PREFIX
 from dllaudit.names.selector import Selector, SelectorParser, exact_selector, linux_selector
 from dllaudit.names.tokens import ParseError
 
 
-def manifest_paths(given: PathLike | Iterable[PathLike]) -> list[str]:
+def manifest_paths(given: Paths) -> list[str]:
     """Resolve what `-m` was given. A file or folder wins over a shipped manifest of its name."""
     paths = []
-    for entry in [given] if isinstance(given, str | os.PathLike) else given:
-        name = os.fspath(entry)
+    for name in as_list(given):
         try:
             paths += expand(name)
         except InputError as error:
@@ -39,7 +38,7 @@ def manifest_paths(given: PathLike | Iterable[PathLike]) -> list[str]:
     return paths
 
 
-def load_manifests(paths: PathLike | Iterable[PathLike]) -> list[Policy]:
+def load_manifests(paths: Paths) -> list[Policy]:
     """Read these manifests, and those in these folders."""
     policies = []
     for path in expand(paths):

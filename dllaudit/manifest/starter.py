@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from dllaudit.errors import OutputError
+from dllaudit.inputs.files.file import without_stray_quote
 from dllaudit.manifest.project_settings import OWN_FILE, find_project
 from dllaudit.manifest.write import quoted
 from dllaudit.model.paths import is_spec
@@ -41,8 +42,7 @@ def portable(path: str) -> str:
     """Spell a path from the working folder, with the slash that every system takes."""
     if is_spec(path):
         return path
-    # cmd.exe turns the end of "C:\out\" into a quotation mark.
-    path = path if os.path.exists(path) else path.removesuffix('"')
+    path = without_stray_quote(path)
     try:
         # The working folder is known without its links, and the path may be typed with them.
         real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))

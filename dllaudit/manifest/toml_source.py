@@ -5,11 +5,12 @@ import re
 import tomllib
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from dllaudit import limits
 from dllaudit.errors import ManifestError
+from dllaudit.prose import closest
 
 # Starts a comment that dllaudit wrote, and will replace.
 NOTE_MARK = "#: "
@@ -178,10 +179,8 @@ def check_size(text: str, path: str) -> None:
             raise ManifestError(f"{path}:{line}: a key has over {limits.TOML_KEY_PARTS} parts")
 
 
-def unknown_key(key: str, valid: Iterable[str]) -> str:
+def unknown_key(key: str, valid: Sequence[str]) -> str:
     """Say that a key is unknown, and which valid one is nearest."""
-    from rapidfuzz import fuzz
-
-    names = list(valid)
-    closest = max(names, key=lambda name: fuzz.ratio(name, key.lower()))
-    return f"unknown key '{key}'; did you mean '{closest}'? Valid here: {', '.join(names)}"
+    return (
+        f"unknown key '{key}'; did you mean '{closest(key, valid)}'? Valid here: {', '.join(valid)}"
+    )

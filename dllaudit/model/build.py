@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from dllaudit.grouping import grouped
 from dllaudit.model.binary import machines_agree
 from dllaudit.model.module import Library, Module
-from dllaudit.model.paths import base_name
+from dllaudit.model.paths import base_name, path_parts
 from dllaudit.names.index import NameIndex
 
 if TYPE_CHECKING:
@@ -188,7 +188,7 @@ def real_path_of(file: Module | Library) -> str:
 
 
 def folders_of(file: Module | Library) -> list[str]:
-    return real_path_of(file).replace("\\", "/").lower().split("/")[:-1]
+    return path_parts(real_path_of(file).lower())[:-1]
 
 
 def nearest(file: Module | Library, modules: list[Module]) -> list[Module]:

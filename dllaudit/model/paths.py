@@ -1,6 +1,18 @@
 """Paths as text, with either kind of slash."""
 
+import os
+import re
+from collections.abc import Iterable
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
+
 SPEC_PREFIX = "pypi:"
+
+
+def as_list(given: Paths) -> list[str]:
+    """Make a list of one path or name, or of any iterable of them."""
+    return [os.fspath(one) for one in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def base_name(path: str) -> str:
@@ -12,6 +24,11 @@ def wheel_around(path: str) -> str | None:
     path = path.replace("\\", "/")
     end = path.lower().rfind(".whl/")
     return path[: end + len(".whl")] if end >= 0 else None
+
+
+def wheel_name(path: str) -> str:
+    """Give a wheel's name in lower case, without the ` (1)` of a browser's second download."""
+    return re.sub(r" ?\(\d+\)(?=\.whl$)", "", base_name(path).lower())
 
 
 def is_spec(path: str) -> bool:

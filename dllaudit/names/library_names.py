@@ -1,4 +1,4 @@
-"""The names of library files, and how two names for one library differ."""
+"""The names of library files and packages, and how two names for one library differ."""
 
 import re
 from typing import NamedTuple
@@ -21,6 +21,11 @@ _LONGEST_NAME = 255
 class _Parts(NamedTuple):
     core: str
     tags: dict[str, str]
+
+
+def canonical_package(name: str) -> str:
+    """Normalize a package's name as PyPI does, without the cost of importing `packaging`."""
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def stem_of(name: str) -> str:

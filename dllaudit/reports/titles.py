@@ -4,6 +4,7 @@ import os
 import re
 
 from dllaudit.model.build import Build
+from dllaudit.model.paths import path_parts
 from dllaudit.prose import listing
 
 # Folders that every project has.
@@ -23,7 +24,7 @@ def title_of(build: Build, subject: str | None = None) -> str:
     if not build.modules or not _COMMON.fullmatch(build.label):
         return subject or build.label
     largest = max(build.modules, key=lambda module: len(module.exports))
-    folders = _parts(largest.real_path or largest.path)[:-1]
+    folders = path_parts(largest.real_path or largest.path)[:-1]
     if build.label in folders:
         del folders[len(folders) - folders[::-1].index(build.label) :]
     project, version = _project(folders)
@@ -41,12 +42,8 @@ def title_of_many(labels: list[str], first_path: str) -> str:
     subject = listing(labels, _BUILDS_NAMED)
     if not all(map(_COMMON.fullmatch, labels)):
         return subject
-    project, _ = _project(_parts(os.path.abspath(first_path)))
+    project, _ = _project(path_parts(os.path.abspath(first_path)))
     return f"{project}, {subject}" if project else subject
-
-
-def _parts(path: str) -> list[str]:
-    return re.split(r"[\\/]", path)
 
 
 def _project(folders: list[str]) -> tuple[str, str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from dllaudit.model.build import dll_matches, has_hash
-from dllaudit.names.library_names import stem_of
+from dllaudit.names.library_names import canonical_package, stem_of
 from dllaudit.windows.dlls import is_debug_runtime_dll, is_openmp_llvm_dll, is_python_dll
 from dllaudit.windows.table import read_toml
 
@@ -32,7 +32,7 @@ def package_with(dll: str, packages: Iterable[str]) -> str | None:
 def may_bring(package: str, dll: str) -> bool:
     if not is_obtainable(dll):
         return False
-    name = re.sub(r"[-_.]+", "-", package).lower()
+    name = canonical_package(package)
     for packages, dlls in read_toml("packages").items():
         if _matches(packages, name) and _matches(dlls, stem_of(dll)):
             return True

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from dllaudit.model.module import Module
+from dllaudit.model.paths import wheel_name
 
 _DLL = re.compile(r"python([23])(\d{0,2})(t?)(_d)?\.dll")
 _FILE_TAG = re.compile(r"\.cp(\d)(\d+)(t?)-(\w+)\.pyd$")
@@ -67,8 +68,7 @@ def wheel_targets(name: str) -> tuple[list[Python], list[str]]:
     from packaging.utils import parse_wheel_filename
 
     try:
-        # Browsers number a second download.
-        tags = parse_wheel_filename(re.sub(r" ?\(\d+\)(?=\.whl$)", "", name.lower()))[3]
+        tags = parse_wheel_filename(wheel_name(name))[3]
     except ValueError:
         return [], []
     tags = frozenset(tag for tag in tags if tag.platform in PLATFORM_MACHINES)

@@ -2,27 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from dllaudit.errors import InputError
 from dllaudit.formats.coff import ANY_MACHINE, CoffObject, is_object, without_ec_marks
 from dllaudit.inputs.builds.load import load_exporting_build
-from dllaudit.inputs.files.file import (
-    LINKED_SUFFIXES,
-    File,
-    PathLike,
-    blaming,
-    expand,
-    label_of,
-    single_file,
-)
+from dllaudit.inputs.files.file import LINKED_SUFFIXES, File, blaming, expand, label_of, single_file
 from dllaudit.inputs.files.kinds import IMAGE_MAGIC, kind_by_name
 from dllaudit.inputs.files.objects import is_archive, objects_in
 from dllaudit.inputs.files.walk import distinct_files
 from dllaudit.model.binary import machines_agree
 from dllaudit.model.build import Build
 from dllaudit.model.objects import Definition, Objects
-from dllaudit.model.paths import is_spec
+from dllaudit.model.paths import Paths, as_list, is_spec
 from dllaudit.settings import Settings
 
 # A target's objects may include its compiled resources, and its folder the linker's .exp file.
@@ -41,10 +33,9 @@ _NEVER_EXPORTED = re.compile(
 _PRIVATE_SECTIONS = (b".tls", b".msvcjmc")
 
 
-def load_sources(paths: PathLike | Iterable[PathLike], settings: Settings) -> Objects | Build:
+def load_sources(paths: Paths, settings: Settings) -> Objects | Build:
     """Load objects and static libraries, or else a DLL. `@FILE` stands for the paths in a file."""
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    roots = expand(path for each in given for path in _listed(os.fspath(each)))
+    roots = expand(path for each in as_list(paths) for path in _listed(each))
     if not roots:
         raise InputError("no objects, static library or DLL were given")
     local = [root for root in roots if not is_spec(root)]

@@ -5,23 +5,17 @@ These are the rules of CMake's own COFF reader, which it uses on Windows.
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from dllaudit.errors import InputError
 from dllaudit.formats.coff import CoffObject
-from dllaudit.inputs.files.file import (
-    LIBRARY_SUFFIXES,
-    OBJECT_SUFFIXES,
-    PathLike,
-    blaming,
-    expand,
-    label_of,
-)
+from dllaudit.inputs.files.file import LIBRARY_SUFFIXES, OBJECT_SUFFIXES, blaming, expand, label_of
 from dllaudit.inputs.files.objects import objects_in
 from dllaudit.inputs.files.walk import distinct_files
 from dllaudit.model.binary import Image, Kind, Symbol
 from dllaudit.model.build import Build
 from dllaudit.model.module import Module
+from dllaudit.model.paths import Paths
 from dllaudit.settings import Settings
 
 _FUNCTION = 0x20
@@ -31,7 +25,7 @@ _LEFT_OUT = re.compile(r"^\?\?_[GE]|\.|^__(?:t2m|m2mep|mep)$|\$\$[FJ]|\$i?e(?:nt
 _VFTABLE = "??_7"
 
 
-def predict_build(paths: PathLike | Iterable[PathLike], settings: Settings) -> Build:
+def predict_build(paths: Paths, settings: Settings) -> Build:
     roots = expand(paths)
     files = distinct_files(roots, OBJECT_SUFFIXES + LIBRARY_SUFFIXES, settings.progress)
     exports: dict[str, Kind] = {}

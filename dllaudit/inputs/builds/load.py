@@ -2,9 +2,8 @@
 
 import gc
 import os
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,7 +16,6 @@ from dllaudit.inputs.files.file import (
     BUILD_SUFFIXES,
     LINKED_SUFFIXES,
     PDB_SUFFIX,
-    PathLike,
     blaming,
     distinct_names,
     expand,
@@ -27,7 +25,7 @@ from dllaudit.inputs.files.kinds import HEAD_BYTES, HEADER_SUFFIXES, kind_by_con
 from dllaudit.inputs.files.walk import distinct_files, walk
 from dllaudit.model.binary import machines_agree
 from dllaudit.model.build import Build, BuildHeaders, Column, PackageRelease, stable_dll_name
-from dllaudit.model.paths import SPEC_PREFIX, base_name, is_spec
+from dllaudit.model.paths import SPEC_PREFIX, Paths, is_spec, wheel_name
 from dllaudit.settings import Settings
 
 if TYPE_CHECKING:
@@ -39,7 +37,7 @@ _EXPORTS_BEFORE_COLLECTING = 100_000
 
 
 def load_build(
-    paths: PathLike | Iterable[PathLike],
+    paths: Paths,
     settings: Settings,
     suffixes: tuple[str, ...] = BUILD_SUFFIXES,
 ) -> Build:
@@ -66,12 +64,12 @@ def load_build(
     )
 
 
-def load_linked(paths: PathLike | Iterable[PathLike], settings: Settings) -> Build:
+def load_linked(paths: Paths, settings: Settings) -> Build:
     """Load a build together with its object files, as a linker may be given those too."""
     return load_build(paths, settings, LINKED_SUFFIXES)
 
 
-def load_exporting_build(paths: PathLike | Iterable[PathLike], settings: Settings) -> Build:
+def load_exporting_build(paths: Paths, settings: Settings) -> Build:
     """Load a build, and refuse one that has no DLL or import library."""
     build = load_build(paths, settings)
     if not build.modules:
@@ -267,15 +265,12 @@ def _refuse(reason: str, place: str) -> Build:
 
 
 def _release_of_wheel(path: str) -> PackageRelease | None:
-    name = base_name(path).lower()
+    name = wheel_name(path)
     if name.endswith(".whl") and not os.path.isdir(path):
         from packaging.utils import parse_wheel_filename
 
         with suppress(ValueError):
-            # Browsers number a second download.
-            return PackageRelease(
-                *parse_wheel_filename(re.sub(r" ?\(\d+\)\.whl$", ".whl", name))[:2]
-            )
+            return PackageRelease(*parse_wheel_filename(name)[:2])
     return None
 
 

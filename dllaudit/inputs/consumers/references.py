@@ -18,7 +18,6 @@ from dllaudit.inputs.files.file import (
     LINKED_SUFFIXES,
     SHARED_OBJECT_SUFFIX,
     File,
-    PathLike,
     blaming,
     expand,
     file_or_pipe,
@@ -37,7 +36,7 @@ from dllaudit.inputs.files.walk import Search, distinct_paths
 from dllaudit.model.build import Build
 from dllaudit.model.messages import Failure, LoadError
 from dllaudit.model.needs import Consumer, Location, Need
-from dllaudit.model.paths import base_name, is_spec
+from dllaudit.model.paths import Paths, base_name, is_spec
 from dllaudit.names.demangle import IMPORT_PREFIX
 from dllaudit.names.linker_name import parse_gnu
 from dllaudit.names.parser import PLAIN
@@ -162,9 +161,7 @@ def needs_in_definition(file: File, text: str) -> list[Need]:
     return needs
 
 
-def load_consumers(
-    paths: PathLike | Iterable[PathLike], settings: Settings, as_one: bool = False
-) -> list[Consumer]:
+def load_consumers(paths: Paths, settings: Settings, as_one: bool = False) -> list[Consumer]:
     """Load a consumer for each path. Loose objects make one, as they get linked together."""
     consumers = []
     loose: list[File] = []

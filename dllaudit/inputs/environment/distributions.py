@@ -1,7 +1,6 @@
 """The installed packages: which files each owns, and what it requires on Windows."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -12,14 +11,11 @@ from dllaudit.inputs.files.file import blaming, named_file
 from dllaudit.inputs.files.kinds import WIDE_ENCODINGS
 from dllaudit.inputs.requirement_specs import conda_requirement, pip_requirement
 from dllaudit.model.surroundings import Package, Requirement
+from dllaudit.names.library_names import canonical_package
 
 # Nine files in ten, and never loaded as a binary.
 TEXT_SUFFIXES = (".py", ".pyc", ".pyi", ".h", ".hpp", ".cuh", ".txt")
 _INFO_SUFFIXES = (".dist-info", ".egg-info")
-
-
-def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 class Packages:
@@ -60,7 +56,7 @@ class Packages:
         with blaming(path):
             (name, version, depends), build, files = records.read_conda_record(text)
         package = Package(name, version, "conda", depends, build, records.is_without_code(files))
-        self.by_name[canonical(name)].append(package)
+        self.by_name[canonical_package(name)].append(package)
         self._claim(package, prefix.path, files)
 
     def _add_distribution(self, path: str, site: DiskFolder) -> None:
@@ -89,8 +85,8 @@ class Packages:
             for module in modules if not files else ():
                 if folder := site.below(module):
                     self._folders[folder.real_path.lower()] = package
-        if package not in self.by_name[canonical(name)]:
-            self.by_name[canonical(name)].append(package)
+        if package not in self.by_name[canonical_package(name)]:
+            self.by_name[canonical_package(name)].append(package)
         tops = {file.replace("\\", "/").partition("/")[0].removesuffix(".py") for file in files}
         for module in {top.lower() for top in (*tops, *modules) if top.isidentifier()}:
             self.by_module[module].append(package)
@@ -129,7 +125,7 @@ class Packages:
                 wanted = pip_requirement(text, self._markers)
             if wanted is None:
                 continue
-            candidates = self.by_name.get(canonical(wanted.name))
+            candidates = self.by_name.get(canonical_package(wanted.name))
             if not candidates:
                 yield Requirement(wanted.name, wanted.text, None, False, wanted.is_extra)
             for found in candidates or ():

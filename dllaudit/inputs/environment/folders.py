@@ -22,6 +22,7 @@ from dllaudit.inputs.files.file import named_file
 from dllaudit.model.build import Build, Unreadable
 from dllaudit.model.module import Module
 from dllaudit.model.paths import base_name
+from dllaudit.prose import closest
 
 
 class Disk:
@@ -243,7 +244,6 @@ def environment_of_interpreter(path: str, disk: Disk) -> str | None:
 
 def _nearest_environment(path: str, disk: Disk) -> str | None:
     """Suggest an environment: one above the path, or the closest name in it or beside it."""
-    from rapidfuzz import fuzz
 
     def environments(paths: list[str]) -> list[str]:
         found = []
@@ -261,5 +261,4 @@ def _nearest_environment(path: str, disk: Disk) -> str | None:
     above = [os.path.normpath(os.path.join(path, *[os.pardir] * up)) for up in (1, 2)]
     if holding := environments(above):
         return holding[0]
-    near = map(os.path.normpath, inside(path) or inside(above[0]))
-    return max(near, key=lambda other: fuzz.ratio(other.lower(), path.lower()), default=None)
+    return closest(path, map(os.path.normpath, inside(path) or inside(above[0])))

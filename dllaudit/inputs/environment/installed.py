@@ -9,11 +9,7 @@ from typing import NamedTuple
 
 from dllaudit.errors import InputError
 from dllaudit.grouping import grouped
-from dllaudit.inputs.environment.distributions import (
-    TEXT_SUFFIXES,
-    Packages,
-    canonical,
-)
+from dllaudit.inputs.environment.distributions import TEXT_SUFFIXES, Packages
 from dllaudit.inputs.environment.folders import INTERPRETER, Disk, DiskFolder, Layout, find_layout
 from dllaudit.inputs.files.walk import walk
 from dllaudit.inputs.requirement_specs import LAST_PATCH, windows_markers
@@ -21,6 +17,8 @@ from dllaudit.model.build import Unreadable
 from dllaudit.model.module import Module
 from dllaudit.model.paths import base_name
 from dllaudit.model.surroundings import Package, Requirement
+from dllaudit.names.library_names import canonical_package
+from dllaudit.prose import closest
 from dllaudit.windows.python import imported_pythons
 
 # A base installation of conda holds its other environments and its downloads.
@@ -251,7 +249,9 @@ def binaries_named(environment: InstalledEnvironment, name: str) -> list[str] | 
             or _below(dlls, dotted[:1])
             or _of_packages(environment, packages.by_module.get(dotted[0], []))
         )
-    if owners := packages.by_name.get(canonical(name)) or packages.by_module.get(name.lower()):
+    if owners := packages.by_name.get(canonical_package(name)) or packages.by_module.get(
+        name.lower()
+    ):
         return _of_packages(environment, owners)
     return extensions_named(environment, name) or contents.by_name.get(name.lower())
 
@@ -292,7 +292,9 @@ def _of_packages(environment: InstalledEnvironment, owners: list[Package]) -> li
 
 def nothing_to_load(environment: InstalledEnvironment, name: str) -> InputError:
     packages = environment.packages
-    owners = packages.by_name.get(canonical(name)) or packages.by_module.get(name.lower(), [])
+    owners = packages.by_name.get(canonical_package(name)) or packages.by_module.get(
+        name.lower(), []
+    )
     for link in environment.layout.links:
         if link.folder is None and packages.owner_of(link.source) in owners:
             return InputError(f"`{name}` is installed from {link.written}, which is not here")
@@ -305,14 +307,12 @@ def nothing_to_load(environment: InstalledEnvironment, name: str) -> InputError:
 
 
 def unknown_name(environment: InstalledEnvironment, name: str) -> InputError:
-    from rapidfuzz import fuzz
-
     packages = environment.packages
     known = {*packages.by_module, *packages.by_name}
     for dotted, path in environment.contents.extensions:
         spelled = os.path.basename(path).partition(".")[0]
         known |= {spelled, ".".join((*dotted[:-1], spelled))}
         known.update(dotted[:-1][:1])
-    nearest = max(sorted(known), key=lambda k: fuzz.ratio(k.lower(), name.lower()), default=None)
+    nearest = closest(name, sorted(known))
     hint = f". The nearest name is `{nearest}`" if nearest else ""
     return InputError(f"`{name}` is no file, and no module or package of {environment.path}{hint}")

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from collections.abc import Iterable
 from contextlib import suppress
 from itertools import takewhile
 from typing import TypeVar
@@ -13,16 +12,15 @@ from dllaudit.inputs.builds.load import load_build
 from dllaudit.inputs.environment import installed
 from dllaudit.inputs.environment.folders import Disk, DiskFolder, environment_of_interpreter
 from dllaudit.inputs.environment.installed import InstalledEnvironment
-from dllaudit.inputs.files.file import IMAGE_SUFFIXES, PathLike, expand, single_file
+from dllaudit.inputs.files.file import IMAGE_SUFFIXES, expand, single_file, without_stray_quote
 from dllaudit.model.build import Build, Unreadable
 from dllaudit.model.messages import FailedLoad, LoadError, WinError
 from dllaudit.model.module import Module
-from dllaudit.model.paths import base_name
+from dllaudit.model.paths import PathLike, Paths, base_name, path_parts
 from dllaudit.model.surroundings import Surroundings
 from dllaudit.settings import Settings
 from dllaudit.windows.versions import parse_version
 
-Paths = PathLike | Iterable[PathLike]
 _File = TypeVar("_File", bound=Module | Unreadable)
 
 
@@ -46,8 +44,7 @@ def load_surroundings(
     environment = None
     if env is not None:
         settings.progress("Reading the environment", 0, 1)
-        # cmd.exe turns the end of "C:\env\" into a quotation mark.
-        environment = InstalledEnvironment(os.fspath(env).removesuffix('"'), disk)
+        environment = InstalledEnvironment(without_stray_quote(os.fspath(env)), disk)
     folders = _folders(path, disk)
     system_folder = None if system is None else _folders(system, disk)[0]
     loader = program or environment
@@ -174,7 +171,7 @@ def nearest_by_path(modules: list[_File], text: str) -> list[_File]:
 
 
 def _shared_tail(*paths: str) -> int:
-    parts = [filter(None, path.lower().replace("\\", "/").split("/")[::-1]) for path in paths]
+    parts = [filter(None, reversed(path_parts(path.lower()))) for path in paths]
     return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(*parts, strict=False))))
 
 

@@ -11,7 +11,6 @@ from dllaudit.inputs.files.file import (
     LINKED_SUFFIXES,
     PIPE_DIGESTS,
     File,
-    PathLike,
     blaming,
     chunks_of,
     expand,
@@ -19,6 +18,7 @@ from dllaudit.inputs.files.file import (
     named_file,
 )
 from dllaudit.inputs.files.walk import Search, files_named
+from dllaudit.model.paths import Paths
 
 
 class Digest(NamedTuple):
@@ -27,7 +27,7 @@ class Digest(NamedTuple):
     sha256: str
 
 
-def digests(role: str, paths: PathLike | Iterable[PathLike]) -> list[Digest]:
+def digests(role: str, paths: Paths) -> list[Digest]:
     """Hash each input: an archive as a whole, and a folder by each file that is read from it."""
     found = []
     for path in expand(paths):

@@ -21,13 +21,11 @@ from dllaudit.errors import FormatError, InputError
 from dllaudit.formats.bounded import Bytes
 from dllaudit.formats.other_systems import refuse_other_system
 from dllaudit.formats.text import decode_text
-from dllaudit.model.paths import SPEC_PREFIX, base_name, is_spec
+from dllaudit.model.paths import SPEC_PREFIX, Paths, as_list, base_name, is_spec, path_parts
 
 # The files on disk that were opened as inputs, which no output may replace.
 OPENED: set[str] = set()
 
-
-PathLike = str | os.PathLike[str]
 
 IMAGE_SUFFIXES = (".dll", ".pyd", ".exe")
 LIBRARY_SUFFIXES = (".lib", ".a")
@@ -219,22 +217,24 @@ def distinct_names(paths: list[str]) -> list[str]:
     """Return short names, or where those repeat, the parts of the paths that differ."""
     names = [short_name(path) for path in paths]
     if len(set(names)) < len(names):
-        parts = [path.replace("\\", "/").split("/") for path in paths]
+        parts = list(map(path_parts, paths))
         shared = set(parts[0]).intersection(*parts)
         names = ["/".join(part for part in own if part not in shared) for own in parts]
     return names if all(names) and len(set(names)) == len(names) else paths
 
 
-def expand(paths: PathLike | Iterable[PathLike]) -> list[str]:
+def without_stray_quote(path: str) -> str:
+    r"""Take off the quotation mark that cmd.exe makes of the end of "C:\out\"."""
+    return path if os.path.exists(path) else path.removesuffix('"')
+
+
+def expand(paths: Paths) -> list[str]:
     """Expand wildcards, which cmd.exe leaves to the program, and refuse a path that is absent.
 
     A `pypi:` build is passed on as it is.
     """
     found = []
-    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path = os.fspath(given)
-        # cmd.exe turns the end of "C:\out\" into a quotation mark.
-        path = path if os.path.exists(path) else path.removesuffix('"')
+    for path in map(without_stray_quote, as_list(paths)):
         if os.path.exists(path) or is_spec(path):
             found.append(path)
         elif matched := sorted(glob.glob(path.replace("[", "[[]"), recursive=True)):

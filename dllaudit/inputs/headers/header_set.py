@@ -1,18 +1,19 @@
 """A library's headers, from folders or archives. They are parsed when first asked for."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from dllaudit.errors import InputError
 from dllaudit.formats.cpp.preprocessor import Preprocessor, Source
-from dllaudit.inputs.files.file import File, PathLike, blaming, expand
+from dllaudit.inputs.files.file import File, blaming, expand
 from dllaudit.inputs.files.kinds import HEADER_SUFFIXES, WIDE_ENCODINGS
 from dllaudit.inputs.files.walk import distinct_files
 from dllaudit.inputs.headers import parsing
 from dllaudit.inputs.headers.parsing import PART_SUFFIXES, HeaderText, Includes
 from dllaudit.model.build import Unreadable
 from dllaudit.model.headers import Header
+from dllaudit.model.paths import Paths
 from dllaudit.settings import Progress, Settings, silent
 
 
@@ -54,7 +55,7 @@ class HeaderSet:
 
 
 def load_headers(
-    paths: PathLike | Iterable[PathLike],
+    paths: Paths,
     macros: Collection[str],
     settings: Settings,
     known: Sequence[Header] = (),

@@ -18,6 +18,7 @@ from packaging.version import Version
 from dllaudit.errors import FetchError, InputError
 from dllaudit.inputs.builds.pypi.spec import Spec, Target
 from dllaudit.inputs.requirement_specs import allows_python
+from dllaudit.names.library_names import canonical_package
 
 _SECONDS_BETWEEN_REPORTS = 0.25
 _ENVIRONMENT = {
@@ -72,7 +73,7 @@ def download(
     temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
     code, log = _run(arguments, temporary, lambda: report(_largest_file(scratch)))
     for wheel in [] if code else folder.glob("*.whl"):
-        if re.sub(r"[_.]+", "-", wheel.name.partition("-")[0]).lower() == package:
+        if canonical_package(wheel.name.partition("-")[0]) == package:
             return wheel
     raise FetchError(reason_in(log))
 

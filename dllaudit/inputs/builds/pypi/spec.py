@@ -11,6 +11,7 @@ from dllaudit.model.binary import machines_agree
 from dllaudit.model.module import Module
 from dllaudit.model.paths import SPEC_PREFIX
 from dllaudit.model.surroundings import Surroundings
+from dllaudit.names.library_names import canonical_package
 from dllaudit.settings import Settings, Wheels
 from dllaudit.windows.python import PLATFORM_MACHINES, file_tag, imported_pythons
 
@@ -37,7 +38,6 @@ class Spec(NamedTuple):
 def parse_spec(text: str) -> Spec:
     # Slow to import, and every command loads this module.
     from packaging.requirements import Requirement
-    from packaging.utils import canonicalize_name
 
     if re.search(r"[@/\\]", text):
         # The text is not repeated, as an address may hold a password.
@@ -52,7 +52,7 @@ def parse_spec(text: str) -> Spec:
         raise InputError(f"{text}: it is not a package with versions; {_FORMS}") from None
     if wanted.extras or wanted.marker:
         raise InputError(f"{text}: extras and markers do not choose a wheel; {_FORMS}")
-    return Spec(text, canonicalize_name(wanted.name), wanted.specifier)
+    return Spec(text, canonical_package(wanted.name), wanted.specifier)
 
 
 class Target(NamedTuple):

@@ -1,19 +1,16 @@
 """Audit the symbols that MSVC-built DLLs export against what their consumers need."""
 
-from dllaudit.api import (
+from dllaudit.api.authoring import capture, fix, init, module_definition
+from dllaudit.api.commands import (
     budget,
-    capture,
     check,
     deps,
     diff,
     explain,
     exports,
     find,
-    fix,
     headers,
-    init,
     matrix,
-    module_definition,
     release,
     render,
 )

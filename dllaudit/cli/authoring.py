@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from dllaudit import api
+from dllaudit.api import authoring as api
 from dllaudit.cli import console
 from dllaudit.cli.files import (
     check_destination,

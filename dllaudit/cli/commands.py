@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dllaudit import api
+from dllaudit.api import commands as api
 from dllaudit.cli import console
 from dllaudit.cli.delivery import deliver
 from dllaudit.cli.options import (

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar, cast
 
 import typer
 
-from dllaudit import api
+from dllaudit.api import authoring as api
 from dllaudit.cli import console
 from dllaudit.cli.files import check_destination, manifest_bytes, protect_inputs, save
 from dllaudit.cli.options import AuditReport, Report, WaivingReport

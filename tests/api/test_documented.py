@@ -62,6 +62,12 @@ def test_the_symbols_of_exports():
     assert homes == {"geo_io.dll"}
 
 
+def test_paths_may_come_from_an_iterator():
+    outcome = dllaudit.release(V1, consumers=PLUGIN.parent.glob("plugin.dll"))
+    inputs = json.loads(dllaudit.render(outcome, "json"))["inputs"]
+    assert [each["path"] for each in inputs if each["role"] == "consumer"] == [str(PLUGIN)]
+
+
 def test_capture():
     assert dllaudit.capture(PLUGIN, V1).text == run("capture", PLUGIN, "--provider", V1).out
 

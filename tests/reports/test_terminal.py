@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from dllaudit import api
+import dllaudit
 from dllaudit.reports.outcomes import render_outcome
 from tests.support import forge, wheels
 from tests.support.cli import (
@@ -119,7 +119,7 @@ def test_an_allowed_loss_has_a_mark_of_its_own():
 def test_the_export_limit_is_left_to_the_authors_of_the_library():
     write("bin/big.dll", forge.dll([f"f{number}" for number in range(64_000)]))
     write("app.exe", forge.dll(imports={"big.dll": ["f1"]}))
-    audit = api.check("bin", consumers=["app.exe"])
+    audit = dllaudit.check("bin", consumers=["app.exe"])
     assert "warning" not in render_outcome(audit, "text", "error")
     assert "near-export-limit" not in render_outcome(audit, "text", "error")
     assert "near-export-limit" in render_outcome(audit, "text", "warning")
@@ -136,7 +136,7 @@ def test_the_export_limit_is_left_to_the_authors_of_the_library():
     ],
 )
 def test_real_wheels_read_well(old, new, dll):
-    outcome = api.diff(*(wheels.unpacked(name) / dll for name in (old, new)))
+    outcome = dllaudit.diff(*(wheels.unpacked(name) / dll for name in (old, new)))
     assert not outcome.passed
     for name in ("text", "markdown"):
         assert_reads_well(render_outcome(outcome, name, "error"))

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from dllaudit import api
+import dllaudit
 from dllaudit.audit.checks.loading.vc_runtime import needed_redistributable
 from tests.support import environments, forge
 from tests.support.cli import run, run_json, write
@@ -102,5 +102,5 @@ def test_the_newest_toolset_sets_the_redistributable():
     for name, linker in {"a": (14, 29), "b": (14, 42), "c": (14, 0)}.items():
         write(f"b/{name}.dll", user(linker))
     write("b/static.dll", forge.dll(linker=(14, 50)))
-    (needed,) = needed_redistributable(api.deps("b").graph)
+    (needed,) = needed_redistributable(dllaudit.deps("b").graph)
     assert needed == ("x64", "14.42", ("b.dll",), ("msvcp140.dll",))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dllaudit import api
+import dllaudit
 from dllaudit.audit.checks.loading.windows_version import oldest_windows
 from tests.support import forge
 from tests.support.cli import run_json, write
@@ -26,7 +26,7 @@ pytestmark = pytest.mark.usefixtures("here")
 )
 def test_the_oldest_windows(dll, symbol, version):
     write("a.dll", forge.dll(imports={dll: [symbol]}))
-    oldest = oldest_windows(api.deps("a.dll").graph)
+    oldest = oldest_windows(dllaudit.deps("a.dll").graph)
     assert (oldest and oldest.version) == version
 
 
@@ -52,7 +52,7 @@ def test_a_delay_import_is_a_warning_and_sets_no_version():
     write("a.dll", forge.dll(delayed={"kernel32.dll": ["CreateFile2"]}))
     done = run_json("deps", "a.dll", "--windows", "7")
     assert (done.code, done.rules) == (0, ["windows-too-old"])
-    assert oldest_windows(api.deps("a.dll").graph) is None
+    assert oldest_windows(dllaudit.deps("a.dll").graph) is None
 
 
 @pytest.mark.parametrize("more", [[], ["--windows", "7"]])

@@ -26,11 +26,11 @@ _File = TypeVar("_File", bound=Module | Unreadable)
 
 def load_surroundings(
     settings: Settings,
-    env: PathLike | None,
-    host: PathLike | None,
-    path: Paths,
-    system: PathLike | None,
-    windows: str | None,
+    env: PathLike | None = None,
+    host: PathLike | None = None,
+    path: Paths = (),
+    system: PathLike | None = None,
+    windows: str | None = None,
 ) -> Surroundings:
     """Open what `--env`, `--host`, `--path` and `--system` name. Windows lends its own."""
     version = None if windows is None else parse_version(windows)

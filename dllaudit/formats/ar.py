@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from io import BytesIO
 from typing import IO
 
 from dllaudit import limits
@@ -27,9 +28,12 @@ def _is_special(header: bytes) -> bool:
     return header[0] == ord("/") and not header[1:2].isdigit()
 
 
-def _split_index(body: bytes, size: int) -> tuple[tuple[int, ...], bytes]:
-    (count,) = unpack(">I", body, 0, "the symbol index")
-    return unpack(f">{min(count, size)}I", body, 4, "the symbol index"), body[4 + 4 * count :]
+def _read_first_index(stream: IO[bytes], size: int) -> tuple[tuple[int, ...], bytes]:
+    """Read the members' offsets, and then the names, which are too large to copy again."""
+    what = "the symbol index"
+    (count,) = unpack(">I", stream.read(min(4, size)), 0, what)
+    offsets = unpack(f">{min(count, size)}I", stream.read(min(4 * count, size - 4)), 0, what)
+    return offsets, stream.read(size - 4 - 4 * count)
 
 
 def read_index(stream: IO[bytes], file_size: int) -> bytes | None:
@@ -44,15 +48,17 @@ def read_index(stream: IO[bytes], file_size: int) -> bytes | None:
             break
         if size > limits.TABLE_TEXT_BYTES or offset + _HEADER_SIZE + size > file_size:
             raise FormatError("its symbol index is larger than the file or than the limit")
-        body = stream.read(size + size % 2)
+        size += size % 2
         if offset == len(MAGIC) and header.startswith(_INDEXES[0]):
-            offsets, names = _split_index(body, size)
+            offsets, names = _read_first_index(stream, size)
             if max(offsets, default=0) + _HEADER_SIZE > file_size:
                 raise FormatError("it is truncated: its index lists members past its end")
-        elif header.startswith(_INDEXES[1]):
-            (count,) = unpack("<I", body, 0, "the ARM64EC symbol index")
-            names = (names or b"") + b"\0" + body[4 + 2 * count :]
-        offset += _HEADER_SIZE + len(body)
+        else:
+            body = stream.read(size)
+            if header.startswith(_INDEXES[1]):
+                (count,) = unpack("<I", body, 0, "the ARM64EC symbol index")
+                names = (names or b"") + b"\0" + body[4 + 2 * count :]
+        offset += _HEADER_SIZE + size
         # A large static library's other indexes repeat the first, and hold many megabytes.
         if names and size > limits.MEGABYTE:
             break
@@ -75,7 +81,7 @@ def names_by_member(data: Bytes) -> dict[int, list[str]]:
         return {}
     size = _member_size(header, len(MAGIC))
     body = take(data, len(MAGIC) + _HEADER_SIZE, size, "the symbol index")
-    offsets, index = _split_index(body, size)
+    offsets, index = _read_first_index(BytesIO(body), size)
     names = defaultdict(list)
     for offset, name in zip(offsets, index_names(index), strict=False):
         names[offset].append(name)

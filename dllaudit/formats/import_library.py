@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from dllaudit import limits
 from dllaudit.errors import FormatError
 from dllaudit.formats import ar
 from dllaudit.formats.bounded import Bytes, decode_c_string, decode_name, machine_name
@@ -106,11 +107,14 @@ _SHORT_HEADER = struct.Struct("<6xH4xIHH")
 _FLAGS_OFFSET = 18
 _CONSTANT = 2
 _BY_ORDINAL, _BY_NAME, _NO_PREFIX, _UNDECORATE, _EXPORT_AS = range(5)
-_INDEX_MARKS = (IMPORT_PREFIX.encode(), b"__IMPORT_DESCRIPTOR_", b"_iname\0")
+# These alone mark the library of a DLL that exports nothing, whose index is short.
+_DESCRIPTOR_MARKS = (b"__IMPORT_DESCRIPTOR_", b"_iname\0")
 
 
 def may_hold_imports(index: bytes | None) -> bool:
-    return index is None or any(mark in index for mark in _INDEX_MARKS)
+    if index is None or IMPORT_PREFIX.encode() in index:
+        return True
+    return any(mark in index[: limits.MEGABYTE] for mark in _DESCRIPTOR_MARKS)
 
 
 def read_import_tables(data: Bytes) -> list[ImportTable]:

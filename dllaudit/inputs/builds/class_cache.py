@@ -34,10 +34,7 @@ def cached_classes(file: File, read: Callable[[], Classes]) -> Classes:
 
 
 def _checksums(file: File) -> str:
-    """Give the size and two checksums. SHA-256 would take most of the time that an entry saves."""
-    size, crc, adler = 0, 0, 1
+    """Give the size and each megabyte's CRC. SHA-256 would take the time that an entry saves."""
     with file.open() as stream:
-        for chunk in chunks_of(stream):
-            size += len(chunk)
-            crc, adler = isal_zlib.crc32(chunk, crc), isal_zlib.adler32(chunk, adler)
-    return f"{size} {crc:08x} {adler:08x}"
+        sums = [f"{isal_zlib.crc32(chunk):08x}" for chunk in chunks_of(stream)]
+    return f"{file.size} {''.join(sums)}"

@@ -219,7 +219,6 @@ def _shifted_ordinals(old: Module, new: Module, in_use: set[int]) -> Iterator[Ch
 def _follow_moves(dlls: list[DllChanges], new: Build) -> None:
     """Find removed names in other DLLs. One that gained a name is likelier than one that had it."""
     wanted = {symbol.name for dll in dlls for symbol in dll.removed if symbol.name}
-    wanted = {name for name in wanted if not is_entry_point(name)}
     homes = defaultdict(list)
     for dll in dlls:
         for symbol in dll.added:
@@ -232,7 +231,7 @@ def _follow_moves(dlls: list[DllChanges], new: Build) -> None:
         for symbol in dll.removed:
             # Another copy of the same DLL is no new home, and nor is a DLL of another variant.
             home = next((m for m in homes.get(symbol.label, ()) if _may_take_over(m, dll)), None)
-            if home:
+            if home and not is_entry_point(symbol.label):
                 summary = Message("moved from {was} to {now}", was=symbol.dll, now=home.name)
                 dll.moved.append(Change(symbol, home.by_name[symbol.label], None, summary))
 

@@ -140,7 +140,7 @@ def explain(
     if not has_failed and not errors:
         from dllaudit.audit.commands.explain import nothing_failed
 
-        build = load_linked(builds, settings) if builds and link.warnings else Build("", [])
+        build = load_linked(builds, settings) if builds and link.warnings else Build()
         raise InputError(nothing_failed(link, source, build))
     if errors and not (builds or env or host):
         raise InputError(
@@ -152,16 +152,14 @@ def explain(
     if has_failed:
         from dllaudit.audit.commands.explain import explain as explain_link
 
-        build = load_linked(builds, settings) if builds else Build("", [])
+        build = load_linked(builds, settings) if builds else Build()
         return explain_link(link, source, build, needs, settings, given)
     from dllaudit.audit.commands.explain_load import explain_load
     from dllaudit.inputs.builds.pypi.spec import suiting_host
     from dllaudit.inputs.environment.targets import failed_load, load_surroundings
 
     around = load_surroundings(settings, env, host, path, system, windows)
-    build = around.adopt(
-        load_build(builds, suiting_host(settings, around)) if builds else Build("", [])
-    )
+    build = around.adopt(load_build(builds, suiting_host(settings, around)) if builds else Build())
     loads = [failed_load(error, build, around, settings) for error in errors]
     return explain_load(loads, source, build, around, needs, settings, given, tree)
 

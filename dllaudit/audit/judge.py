@@ -10,9 +10,7 @@ from dllaudit.audit import waivers
 from dllaudit.audit.layouts import deepest
 from dllaudit.audit.problem import Circumstance, Problem, Result
 from dllaudit.audit.results import Changes, Evidence, Verdict, VersionStep, combined, merged
-from dllaudit.audit.rules import Check
-from dllaudit.audit.rules.causes import Cause
-from dllaudit.audit.rules.findings import Rule
+from dllaudit.audit.rules import Cause, Check, Rule
 from dllaudit.audit.waivers import Waivers
 from dllaudit.grouping import grouped
 from dllaudit.model.build import stable_dll_name

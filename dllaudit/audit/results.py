@@ -82,6 +82,7 @@ def placed(problems: Iterable[Problem], check: Check, copies: Copies) -> list[Pr
 
 
 def together(*parts: Evidence) -> Evidence:
+    """Join evidence into a new whole, and leave the parts as they are."""
     whole = Evidence()
     for part in parts:
         whole.add(part)

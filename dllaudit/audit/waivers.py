@@ -320,10 +320,10 @@ def _known_failure(problems: list[Problem], limits: Limits) -> KnownFailure:
     if isinstance(first, Result):
         topic = f"What {first.consumer} needs of {first.need.dll or 'the build'}"
         name = first.need.selector.linker_name or first.symbol
-        return KnownFailure(topic, first.key, f"{first.status}: {readable(name)}", (), limits)
+        return KnownFailure(topic, first.key, f"{first.status}: {readable(name)}", limits=limits)
     if first.lost:
         note = f"{first.rule}: {readable(first.lost.label)}"
-        return KnownFailure(f"What {first.dll} has lost", first.key, note, (), limits)
+        return KnownFailure(f"What {first.dll} has lost", first.key, note, limits=limits)
     # A changed layout breaks whoever uses it, so one that is known without a user is known for all.
     if all(problem.importers for problem in problems) and not first.has_importer_in_key:
         names = {stable_dll_name(base_name(n)) for problem in problems for n in problem.importers}

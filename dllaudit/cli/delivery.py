@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn, TypeVar, cast
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 import typer
 
@@ -45,9 +45,11 @@ def deliver(
     with console.progress_bar() as progress:
         view = view_of(work(progress=progress))
         protect_inputs([*written, summary] if summary else written, reads_stdin=reads_stdin)
-        remarks = _write_waivers(view, waivers, fail_on) if waivers else []
-        if isinstance(report, WaivingReport) and report.prune_waivers:
-            remarks += _prune_waivers(view)
+        remarks = []
+        if view.verdict and waivers:
+            remarks += _write_waivers(view.verdict, waivers, fail_on)
+        if view.verdict and isinstance(report, WaivingReport) and report.prune_waivers:
+            remarks += _prune_waivers(view.verdict)
         for position, (path, name) in enumerate(files.items()):
             progress(f"Writing {path}", position, len(files))
             save(path, console.encoded(render(view, name, complete=complete, fail_on=fail_on)))
@@ -66,10 +68,10 @@ def deliver(
     raise typer.Exit(1 if failures else 0)
 
 
-def _write_waivers(view: View, path: str, fail_on: FailLevel) -> list[str]:
+def _write_waivers(verdict: "Verdict", path: str, fail_on: FailLevel) -> list[str]:
     """Write the waivers for this run's failures, and return the notes for standard error."""
     update = path if os.path.isfile(path) and os.path.getsize(path) else None
-    made = api.waivers(cast("Verdict", view.outcome), fail_on=fail_on, update=update)
+    made = api.waivers(verdict, fail_on=fail_on, update=update)
     save(path, [manifest_bytes(made.text, update)])
     wrote = (
         f"Wrote {path}, which waives {made.summary}. "
@@ -78,16 +80,15 @@ def _write_waivers(view: View, path: str, fail_on: FailLevel) -> list[str]:
     return [wrote, *(f"{note}." for note in made.notes)]
 
 
-def _prune_waivers(view: View) -> list[str]:
+def _prune_waivers(verdict: "Verdict") -> list[str]:
     """Take this run's unused waivers out of their manifests, and return the notes to show."""
-    pruned = api.pruned_manifests(cast("Verdict", view.outcome))
+    pruned = api.pruned_manifests(verdict)
     for path in pruned:
         check_destination(path)
     for path, text in pruned.items():
         save(path, [manifest_bytes(text, path)])
-    return [f"Removed the unused waivers from {path}." for path in pruned] or [
-        "No waiver to remove."
-    ]
+    notes = [f"Removed the unused waivers from {path}." for path in pruned]
+    return notes or ["No waiver to remove."]
 
 
 def _append_summary(view: View, path: str) -> None:

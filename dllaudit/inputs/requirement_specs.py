@@ -36,10 +36,9 @@ def windows_markers(version: tuple[int, int, int] | None, machine: str | None) -
         "platform_python_implementation": "CPython",
     }
     if version:
-        markers["python_version"] = f"{version[0]}.{version[1]}"
-        markers["python_full_version"] = markers["implementation_version"] = "{}.{}.{}".format(
-            *version
-        )
+        full = ".".join(map(str, version))
+        markers["python_version"] = full.rpartition(".")[0]
+        markers["python_full_version"] = markers["implementation_version"] = full
     return markers
 
 
@@ -105,6 +104,8 @@ def _within(specifiers: str, version: str) -> bool | None:
     from packaging.version import Version
 
     try:
-        return not specifiers or SpecifierSet(specifiers).contains(Version(version), True)
+        return not specifiers or SpecifierSet(specifiers).contains(
+            Version(version), prereleases=True
+        )
     except ValueError:
         return None

@@ -126,8 +126,10 @@ class BuildHeaders:
 
 @dataclass(eq=False)
 class Build:
-    label: str
-    modules: list[Module]
+    """The binaries and libraries that are audited as one. `Build()` holds nothing."""
+
+    label: str = ""
+    modules: list[Module] = field(default_factory=list)
     static_libraries: list[StaticLibrary] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
     # It was named directly, and so its name may be that of a mere copy.

@@ -77,6 +77,13 @@ class PublicTypes:
     def of(self, named: Named) -> Reached | None:
         return None if named.index is None else self.reached.get(named.index)
 
+    def links(self) -> Iterator[Link]:
+        """Yield each use of a class or enum, by an export or by another type."""
+        for found in self.exports.values():
+            yield from links_in(found, "")
+        for reached in self.reached.values():
+            yield from reached.links()
+
     @property
     def public_names(self) -> set[str]:
         found = (one.definition for one in self.reached.values() if one.visibility == "public")
@@ -85,9 +92,8 @@ class PublicTypes:
     @cached_property
     def undefined(self) -> dict[str, Named]:
         """By name, the types that something leads to and that have no definition here."""
-        links = [link for found in self.exports.values() for link in links_in(found, "")]
-        links += (link for reached in self.reached.values() for link in reached.links())
-        return {link.target.name: link.target for link in links if not self.of(link.target)}
+        targets = (link.target for link in self.links())
+        return {target.name: target for target in targets if not self.of(target)}
 
     @property
     def opaque(self) -> set[str]:

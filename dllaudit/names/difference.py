@@ -127,8 +127,9 @@ def compare(old: Signature, new: Signature) -> Difference | None:
     if (old.parameters is None) != (new.parameters is None):
         if _is_bare(old):
             return Difference("type-changed", "it is needed with types that cannot be read")
-        kinds = "a variable became a function", "a function became a variable"
-        return Difference("type-changed", kinds[new.parameters is None])
+        if new.parameters is None:
+            return Difference("type-changed", "a function became a variable")
+        return Difference("type-changed", "a variable became a function")
     return _compare_types(old, new) or _compare_specifiers(old, new)
 
 
@@ -137,7 +138,7 @@ def _is_bare(signature: Signature) -> bool:
 
 
 def _describe_move(old: Name, new: Name) -> Message:
-    while len(old) > 0 < len(new) and old[-1].base == new[-1].base:
+    while old and new and old[-1].base == new[-1].base:
         old, new = old[:-1], new[:-1]
     source, target = (f"`{spell(name)}`" if name else "the global scope" for name in (old, new))
     return Message("moved from {source} to {target}", source=source, target=target)

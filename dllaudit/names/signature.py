@@ -123,9 +123,9 @@ def can_overload(one: Signature, other: Signature) -> bool:
         return True
     if "static" in (one.storage, other.storage):
         return False
-    return one.qualifiers != other.qualifiers and ("&" in one.qualifiers) == (
-        "&" in other.qualifiers
-    )
+    # Either both have a reference qualifier, or neither has.
+    are_alike = ("&" in one.qualifiers) == ("&" in other.qualifiers)
+    return are_alike and one.qualifiers != other.qualifiers
 
 
 def is_copy_constructor(signature: Signature) -> bool:

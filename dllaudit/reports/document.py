@@ -171,7 +171,7 @@ class Bars:
         rest = self.bars[most - 1 :]
         return [
             *self.bars[: most - 1],
-            Bar(f"({len(rest):,} more)", sum(bar.size for bar in rest), True),
+            Bar(f"({len(rest):,} more)", sum(bar.size for bar in rest), is_rest=True),
         ]
 
 
@@ -326,7 +326,7 @@ class View:
     # Markdown that is no report, such as a changelog's section.
     markdown: Callable[[], Iterable[str]] | None = None
     # What `--write-waivers` works from.
-    outcome: object = None
+    verdict: "Verdict | None" = None
     # The formats of CI systems are made from these five, and not from the document.
     command: str = ""
     headline: Callable[[], str] = str

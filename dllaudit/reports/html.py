@@ -233,7 +233,7 @@ def _runs(spans: Iterable[Span]) -> list[str]:
     for marked, alike in groupby(spans, lambda span: span.marked):
         if marked and not runs:
             runs.append("")
-        runs.append(visible(plain.joined(tuple(alike))))
+        runs.append(visible(plain.joined(alike)))
     return runs
 
 
@@ -345,7 +345,7 @@ def contents(parts: list[PlacedSection]) -> list[PlacedSection]:
     return titled if len(titled) >= _FEWEST_CONTENTS and length >= _LONG_PAGE else []
 
 
-def _wrapped(spans: Marked | list[Span], tag: str) -> Markup:
+def _wrapped(spans: Iterable[Span], tag: str) -> Markup:
     texts = [(escape(plain.visible(text)), marked) for text, marked in spans]
     return Markup("".join([f"<{tag}>{text}</{tag}>" if marked else text for text, marked in texts]))
 

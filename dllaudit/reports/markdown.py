@@ -152,7 +152,8 @@ class _Writer:
         is_shortened |= sides != list(item.contrast or ())
         for label, shown in zip(group.labels, sides, strict=False):
             block.append(f"{label:<5}  {visible(plain.joined(shown))}")
-            block += [f"{'':7}{carets}" for carets in [plain.underline(shown)] if carets]
+            if carets := plain.underline(shown):
+                block.append(f"{'':7}{carets}")
         if block:
             yield from (f"  {line}" for line in _fenced(block))
         if is_shortened:

@@ -1,6 +1,7 @@
 """Keeps text from a binary or a manifest as text."""
 
 import re
+from collections.abc import Iterable
 
 from dllaudit.names.contrast import Marked, Span
 
@@ -42,10 +43,10 @@ def prose_spans(prose: str) -> list[Span]:
 
 def unmarked(prose: str) -> str:
     """Render prose for a place that cannot set code apart, such as a chart's label."""
-    return joined(tuple(prose_spans(prose)))
+    return joined(prose_spans(prose))
 
 
-def joined(spans: Marked) -> str:
+def joined(spans: Iterable[Span]) -> str:
     return "".join([span.text for span in spans])
 
 

@@ -65,18 +65,18 @@ class _Folding(NamedTuple):
     members: int = 24
 
 
-_EVERYTHING = _Folding(_UNLIMITED, _UNLIMITED, _UNLIMITED, _UNLIMITED)
+_EVERYTHING = _Folding(groups=_UNLIMITED, contrasts=_UNLIMITED, items=_UNLIMITED, rows=_UNLIMITED)
 _FOLDINGS = [
-    _Folding(40, 3, 30, 40),
-    _Folding(30, 1, 12, 20),
-    _Folding(20, 1, 6, 12, 8, 12),
-    _Folding(12, 1, 3, 10, 4, 8),
-    _Folding(8, 1, 1, 8, 2, 6),
-    _Folding(5, 1, 1, 5, 1, 6),
-    _Folding(3, 1, 1, 3, 1, 5),
-    _Folding(2, 1, 1, 3, 1, 5),
-    _Folding(1, 1, 1, 3, 1, 5),
-    _Folding(3, 0, 0, 3, 0),
+    _Folding(groups=40, contrasts=3, items=30, rows=40),
+    _Folding(groups=30, contrasts=1, items=12, rows=20),
+    _Folding(groups=20, contrasts=1, items=6, rows=12, described=8, members=12),
+    _Folding(groups=12, contrasts=1, items=3, rows=10, described=4, members=8),
+    _Folding(groups=8, contrasts=1, items=1, rows=8, described=2, members=6),
+    _Folding(groups=5, contrasts=1, items=1, rows=5, described=1, members=6),
+    _Folding(groups=3, contrasts=1, items=1, rows=3, described=1, members=5),
+    _Folding(groups=2, contrasts=1, items=1, rows=3, described=1, members=5),
+    _Folding(groups=1, contrasts=1, items=1, rows=3, described=1, members=5),
+    _Folding(groups=3, contrasts=0, items=0, rows=3, described=0),
 ]
 
 

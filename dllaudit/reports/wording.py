@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from dllaudit.audit.problem import NO_OVERLOAD, Circumstance, Problem, Result, need_key
 from dllaudit.audit.results import Verdict
@@ -14,6 +14,7 @@ from dllaudit.audit.rules import SOURCE_CAUSES, Cause, Rule
 from dllaudit.grouping import grouped
 from dllaudit.model.binary import Symbol
 from dllaudit.model.build import Copy, stable_dll_name
+from dllaudit.model.policy import Bump
 from dllaudit.names.contrast import contrast, mark
 from dllaudit.names.linker_name import readable, signature_of
 from dllaudit.names.selector import Selector, exact_selector
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 _MATCHES_SHOWN = 20
 _VERSIONS_LISTED = 4
-_BUMPS = ("patch", "minor", "major")
+_BUMPS = get_args(Bump)
 # What is left of 100 characters beside the word of the verdict and a guard for CI systems.
 _HEADLINE_WIDTH = 90
 _LAYOUT_CHANGE = ("change of layout", "changes of layout")

@@ -26,11 +26,9 @@ class Supplier(NamedTuple):
 
 def windows_symbol(name: str, machine: str | None = None) -> Supplier | None:
     """What supplies this function or GUID of the Windows SDK."""
-    return (
-        None
-        if name.startswith("?") or is_gnu(name)
-        else _table("windows").get(c_key(name, machine))
-    )
+    if name.startswith("?") or is_gnu(name):
+        return None
+    return _table("windows").get(c_key(name, machine))
 
 
 def runtime_symbol(name: str, machine: str | None = None) -> Supplier | None:

@@ -24,6 +24,8 @@ _THIRD_PARTY = """
     Json nlohmann onnx pugi pybind11 rapidjson re2 snappy spdlog std tbb testing tinyxml2 YAML
 """
 _THIRD_PARTY_SET = frozenset(_THIRD_PARTY.split())
+# Those of them that hold several libraries, each in a namespace of its own.
+_VENDORS = frozenset({"google"})
 _INTERNAL = frozenset({"detail", "details", "impl", "internal", "priv"})
 _ANY_LEAF = Component("")
 
@@ -84,7 +86,7 @@ def break_down(exports: Sequence[Symbol], dll: str, progress: Progress = silent)
             end = next(at for at, part in enumerate(outer, 1) if part in _INTERNAL)
             found.internal["::".join(outer[:end])] += count
         if scope and path[0].partition("_")[0] in _THIRD_PARTY_SET:
-            library = path[: 2 if path[0] == "google" and len(scope) > 1 else 1]
+            library = path[: 2 if path[0] in _VENDORS and len(scope) > 1 else 1]
             found.third_party["::".join(library)] += count
     # A library is no third party to its own DLL.
     for name, count in list(found.third_party.items()):

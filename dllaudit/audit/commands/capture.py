@@ -28,9 +28,11 @@ class Capture:
 
 def capture(consumers: list[Consumer], provider: Build | None, settings: Settings) -> Capture:
     unreadable = [file for consumer in consumers for file in consumer.unreadable]
-    for path, reason in [*unreadable, *(provider.unreadable if provider else ())]:
+    unreadable += provider.unreadable if provider else ()
+    if unreadable:
+        path, reason = unreadable[0]
         raise InputError(f"{path}: {reason}, so the manifest would be incomplete")
-    matcher = Matcher(provider or Build("", []), settings)
+    matcher = Matcher(provider or Build(), settings)
     foreign = ForeignNames(matcher)
     own = {dll for consumer in consumers for dll in consumer.own_dlls}
     found = Capture()

@@ -78,8 +78,7 @@ def _scope(
     files += [count_of(libraries, "import library", "import libraries")] if libraries else []
     against = listing(files) or "no DLL"
     policies = requirements.policies
-    names = [policy.name for policy in policies if policy.owner or policy.limits_exports]
-    names += [consumer.name for consumer in requirements.consumers if not consumer.is_manifest]
+    names = [party.name for party in requirements.parties]
     names += [HEADERS] if has_headers else []
     if not names:
         return f"{against} alone, as no manifest or consumer was given"

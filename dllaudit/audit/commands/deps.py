@@ -43,7 +43,7 @@ def deps(
 ) -> Deps:
     if not target.has_images and not target.unreadable:
         raise InputError(f"{target.label}: there is no DLL or program to load")
-    build, graph, evidence = of_loading(target, others or Build("", []), settings, surroundings)
+    build, graph, evidence = of_loading(target, others or Build(), settings, surroundings)
     requirements = requirements or Requirements()
     evidence = explained(evidence, build, headers, requirements)
     if names := _left_out(graph):

@@ -16,8 +16,7 @@ from dllaudit.audit.loader.copies import Copies
 from dllaudit.audit.problem import Circumstance, Problem
 from dllaudit.audit.public import Scope
 from dllaudit.audit.results import Evidence, Verdict, placed
-from dllaudit.audit.rules import BROKEN, Check, Status
-from dllaudit.audit.rules.findings import Rule
+from dllaudit.audit.rules import BROKEN, Check, Rule, Status
 from dllaudit.model.binary import Symbol
 from dllaudit.model.build import Build
 from dllaudit.model.needs import Severity

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from dllaudit.audit.checks.files import unreadable_problem
 from dllaudit.audit.checks.loading import suspects
 from dllaudit.audit.checks.loading.side_by_side import absent_assembly
-from dllaudit.audit.checks.loading.suspects import preloaded_problems
 from dllaudit.audit.commands.deps import Deps
 from dllaudit.audit.evidence.build import Loading, of_loading
 from dllaudit.audit.evidence.consumer import explained
@@ -142,7 +141,8 @@ class _LoadFailure:
         fitting = sorted(filter(self._fits, problems), key=self._rank)
         others = [problem for problem in problems if not self._fits(problem)]
         if not any(map(_is_proof, fitting)):
-            fitting += filter(self._fits, preloaded_problems(self.graph, self.build, self.settings))
+            preloaded = suspects.preloaded_problems(self.graph, self.build, self.settings)
+            fitting += filter(self._fits, preloaded)
             fitting = list(map(_suspected, fitting))
         results = self.observed.results
         if self.error.symbol:
@@ -206,11 +206,7 @@ class _LoadFailure:
             return problem or suspects.unexplained(error, self.graph)
         if error.file:
             return suspects.absent_dll(error.file, self.graph, self.build)
-        if (
-            error.code is WinError.NO_MODULE
-            and self.absent
-            and self.absent.lower().endswith(".dll")
-        ):
+        if error.code is WinError.NO_MODULE and (self.absent or "").lower().endswith(".dll"):
             wording = "{dll} itself is probably what is absent: it is not among these files"
             remedy = "Install it, or give the folder that has it."
             return Problem(Rule.DLL_NOT_FOUND, Message(wording), self.absent, remedy=remedy)
@@ -233,9 +229,8 @@ class _LoadFailure:
         if need.dll and (edge := next(edges, None)):
             need = need._replace(dll=edge.dll)
         result = Matcher(self.build, self.settings).match(need)
-        if not result.matches and (
-            problem := suspects.platform_entry_point(self.error, self.graph)
-        ):
+        problem = None if result.matches else suspects.platform_entry_point(self.error, self.graph)
+        if problem:
             return [replace(problem, location=self.place)], rest
         return [], [result, *rest]
 

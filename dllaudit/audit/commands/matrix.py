@@ -204,7 +204,9 @@ def matrix(
     if not parties:
         raise InputError("a matrix needs a consumer: give a manifest with -m, or a binary with -c")
     grid = _Grid(requirements, settings, headers)
-    paths, notes, unfetched = [], Evidence(), {}
+    paths, notes = [], Evidence()
+    # Of the builds that could not be fetched: the verdict by position, and why by path.
+    unfetched, reasons = {}, {}
     # Each package's releases with their positions, and the names of their files.
     releases: dict[str, list[tuple[PackageRelease, int]]] = defaultdict(list)
     shipped: dict[str, set[str]] = defaultdict(set)
@@ -216,10 +218,8 @@ def matrix(
             releases[release.package].append((release, position))
         if build is None:
             # No waiver applies: it could only turn what is unknown into a pass.
-            unfetched[position] = (
-                problem,
-                Verdict(findings=findings_of([unfetched_problem(column)])),
-            )
+            unfetched[position] = Verdict(findings=findings_of([unfetched_problem(column)]))
+            reasons[path] = problem
             continue
         if release:
             names = [module.name for module in build.modules]
@@ -231,7 +231,7 @@ def matrix(
     parts = [together(cell, grid.of_builds[at]) for (_, at), cell in grid.cells.items()]
     judged = judge([*parts, notes], Terms(requirements.policies, settings.today))
     verdicts = {
-        (row, at): unknown for row in range(len(parties)) for at, (_, unknown) in unfetched.items()
+        (row, at): unknown for row in range(len(parties)) for at, unknown in unfetched.items()
     }
     remarks: list[Problem] = []
     for (place, cell), verdict in zip(grid.cells.items(), judged.parts, strict=False):
@@ -256,12 +256,12 @@ def matrix(
         for package, placed in releases.items()
     ]
     return Matrix.of(
-        combined([judged.verdict, *(unknown for _, unknown in unfetched.values())]),
+        combined([judged.verdict, *unfetched.values()]),
         builds=paths,
         rows=rows,
         remarks=list({f.identity: f for f in remarks}.values()) + judged.waiver_findings,
         ranges=ranges,
-        unfetched={paths[at]: problem for at, (problem, _) in unfetched.items()},
+        unfetched=reasons,
     )
 
 

@@ -67,7 +67,7 @@ def of_build(
     evidence.record(Check.IMPORT_LIBRARIES, stale, copies)
     if whole:
         if build.has_images or build.unreadable:
-            evidence.add(of_loading(build, Build("", []), settings, whole, previous).evidence)
+            evidence.add(of_loading(build, Build(), settings, whole, previous).evidence)
         return evidence
     graph = whole_graph(build, settings)
     excuses = Excuses(graph)
@@ -148,11 +148,11 @@ def of_loading(
     roots = [hosts.get(real_path_of(module), module) for module in target.loadable.modules]
     known = {real_path_of(module) for module in roots}
     extra = [module for module in others.loadable.modules if real_path_of(module) not in known]
-    given = Build(target.label, roots + extra, [], target.unreadable + others.unreadable)
+    given = Build(target.label, roots + extra, unreadable=target.unreadable + others.unreadable)
     resolver = Resolver(given, settings, surroundings=surroundings)
     graph = load_graph(resolver, roots)
     loaded = {real_path_of(module): module for module in (*given.modules, *graph.parents)}
-    build = Build(target.label, list(loaded.values()), [], given.unreadable)
+    build = Build(target.label, list(loaded.values()), unreadable=given.unreadable)
 
     evidence = Evidence(
         results=list(failing_imports(graph, Matcher(build, settings))),

@@ -155,7 +155,9 @@ class ConsumerCheck:
                 importer = binaries.get(need.location) if need.location else None
                 evidence.results += self._results(self._settled(need), importer)
         if foreign:
-            evidence.not_checked.append(NotChecked(TAKEN_AS_FOREIGN, True, tuple(foreign)))
+            evidence.not_checked.append(
+                NotChecked(TAKEN_AS_FOREIGN, needs_input=True, names=tuple(foreign))
+            )
         evidence.assumed += [r.dll for r in evidence.results if r.assumed and r.dll]
         return evidence
 

@@ -43,7 +43,7 @@ def copy_of(module: Module, build: Build) -> Copy:
     while depth < len(own) and any(own[-depth:] == path[-depth:] for path in others):
         depth += 1
     label = "/".join(own[-depth:]) if others else module.name
-    return Copy(module.machine, flavour_of(module), module.path, label, bool(others))
+    return Copy(module.machine, flavour_of(module), module.path, label, has_namesakes=bool(others))
 
 
 def shared_tail(one: Module, other: Module) -> int:
@@ -69,7 +69,7 @@ class Copies:
         """Identify a copy by its importer, whose machine and flavour tell it from others."""
         machine, flavour = importer.machine, flavour_of(importer)
         if len(self._paths_by_name[importer.name.lower()]) > 1:
-            return Copy(machine, flavour, None, f"{dll} ({machine}, {flavour})", True)
+            return Copy(machine, flavour, None, f"{dll} ({machine}, {flavour})", has_namesakes=True)
         return Copy(machine, flavour, None, dll)
 
     @cached_property

@@ -165,10 +165,8 @@ class _Walk:
                     chains.append([*chain, own])
                     continue
                 edge = Edge(importer, dll, entries, outcome, copies[0], source)
-                edge, key = (
-                    _bound(resolver, edge, copies[0]),
-                    (importer, entries[0], outcome, *copies),
-                )
+                edge = _bound(resolver, edge, copies[0])
+                key = importer, entries[0], outcome, *copies
                 if key not in self._edges and any(map(own.export_for, edge.lacking)):
                     for parent, module in pairwise(chain):
                         self.graph.parents.setdefault(module, parent)

@@ -134,7 +134,7 @@ class Resolver:
 
     def follow(self, module: Module, symbol: Symbol) -> Trail:
         """Follow a forwarder through every copy that may be taken, up to the first fault."""
-        trail = Trail(Outcome.FOUND, (), [], [], module.name)
+        trail = Trail(Outcome.FOUND, steps=(), modules=[], targets=[], dll=module.name)
         pending: list[tuple[Module, Symbol, tuple[str, ...]]] = [(module, symbol, ())]
         seen = set()
         while pending:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
+from dllaudit.audit.match.near_matches import MOST_NAMESAKES
 from dllaudit.audit.match.pool import Pool
 from dllaudit.names.difference import as_stated_by, outline
 from dllaudit.names.index import Bases, NameIndex
@@ -17,8 +18,6 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _BASE_WORDS = {"base", "abstract", "basic", "common", "interface", "i"}
 # A class with several bases has a table for each: `??_7Derived@@6BBase@@@`.
 _TABLE_FOR_BASE = re.compile(r"\?\?_[78].*?@[67]B(?:\?\$)?([^@]+)@")
-# Among more classes with the same member than this, no guess would be worth offering.
-_MOST_NAMESAKES = 256
 
 # The evidence that one class is a base of another, weakest first.
 _POSSIBLE, _SHARES_VIRTUALS, _LOOKS_LIKE_A_BASE, _NAMED_ALIKE, _RECORDED, _STATED = range(1, 7)
@@ -54,7 +53,7 @@ class BaseClasses:
         if wanted.convention and not wanted.access:
             return None
         namesakes = (fresh or self.index).with_leaf(wanted.name[-1].base)
-        if len(namesakes) > _MOST_NAMESAKES:
+        if len(namesakes) > MOST_NAMESAKES:
             return None
         same = [name for name in namesakes if _is_same_member(wanted, signature_of(name))]
         found = self._likeliest(wanted, same, _POSSIBLE if fresh else _SHARES_VIRTUALS)
@@ -155,7 +154,7 @@ class BaseClasses:
         for name in self._class(scope).virtuals.values():
             own = signature_of(name)
             namesakes = self.index.with_leaf(own.name[-1].base)
-            if len(namesakes) <= _MOST_NAMESAKES:
+            if len(namesakes) <= MOST_NAMESAKES:
                 others = [s for s in map(signature_of, namesakes) if _is_same_member(own, s)]
                 if len(others) == 1 and others[0].storage == "virtual":
                     partners.add(bases(others[0].scope))

@@ -143,10 +143,8 @@ class Matcher:
                 summary = _about(module, "defined by an object in {library}")
                 result = Result(need, Status.OK, dll=module.name, summary=summary)
                 return _explain_failure_of_exported(result, module) if need.has_failed else result
-            is_hidden = need.selector.ordinal is not None or (
-                need.is_private and not need.has_failed
-            )
-            if is_hidden and module.image is None:
+            is_private = need.is_private and not need.has_failed
+            if (is_private or need.selector.ordinal is not None) and module.image is None:
                 wording = "ordinals and private exports cannot be checked without {dll}"
                 return Result(
                     need, Status.UNCHECKED, dll=module.name, summary=_about(module, wording)

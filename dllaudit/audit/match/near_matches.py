@@ -13,7 +13,7 @@ from dllaudit.names.linker_name import signature_of
 from dllaudit.names.signature import Component, Signature, bases, is_within
 
 # Among more namesakes than this, no guess would be worth offering.
-_MOST_NAMESAKES = 256
+MOST_NAMESAKES = 256
 _DISTINCTIVE_LENGTH = 12
 _MOST_COMPARED = 16
 
@@ -43,8 +43,8 @@ def nearest_texts(text: str, choices: list[str]) -> list[str]:
 
 
 def _around(items: list[str], at: int) -> list[str]:
-    start = max(min(at - _MOST_NAMESAKES // 2, len(items) - _MOST_NAMESAKES), 0)
-    return items[start : start + _MOST_NAMESAKES]
+    start = max(min(at - MOST_NAMESAKES // 2, len(items) - MOST_NAMESAKES), 0)
+    return items[start : start + MOST_NAMESAKES]
 
 
 class Family:
@@ -120,9 +120,9 @@ def relocated(
         return []
     scope = bases(wanted.scope)
     namesakes = index.with_leaf(wanted.name[-1].base)
-    if scope and not 0 < len(namesakes) <= _MOST_NAMESAKES:
+    if scope and not 0 < len(namesakes) <= MOST_NAMESAKES:
         namesakes = index.with_innermost_scope(scope[-1])
-    if len(namesakes) > _MOST_NAMESAKES:
+    if len(namesakes) > MOST_NAMESAKES:
         return []
     if scope and _is_instance_member(wanted) and scope[-1].isidentifier():
         # It moves only with its class, so no other class's method need be demangled.

@@ -19,7 +19,7 @@ from dllaudit.model.paths import Paths
 from dllaudit.settings import Settings
 
 _FUNCTION = 0x20
-_EXECUTE, _READ, _WRITE = 0x20000000, 0x40000000, 0x80000000
+_READ, _WRITE = 0x40000000, 0x80000000
 # Deleting destructors, names with a dot, managed code, and ARM64EC's thunks.
 _LEFT_OUT = re.compile(r"^\?\?_[GE]|\.|^__(?:t2m|m2mep|mep)$|\$\$[FJ]|\$i?e(?:ntry|xit)_thunk")
 _VFTABLE = "??_7"
@@ -41,7 +41,9 @@ def predict_build(paths: Paths, settings: Settings) -> Build:
     name = label_of(roots)
     symbols = [Symbol(symbol, name, None, kind) for symbol, kind in sorted(exports.items())]
     image = Image(machine, symbols, [])
-    return Build(name, [Module(name, roots[0], machine, image, [], os.path.realpath(roots[0]))])
+    return Build(
+        name, [Module(name, roots[0], machine, image, real_path=os.path.realpath(roots[0]))]
+    )
 
 
 def _exported(found: CoffObject) -> Iterator[tuple[str, Kind]]:
@@ -51,11 +53,13 @@ def _exported(found: CoffObject) -> Iterator[tuple[str, Kind]]:
             continue
         name = symbol.name.lstrip()
         if name.startswith("_"):
-            name = name.partition("@")[0][found.machine == "x86" :]
+            name = name.partition("@")[0].removeprefix("_" if found.machine == "x86" else "")
         if _LEFT_OUT.search(name):
             continue
-        flags = found.sections[symbol.section - 1].flags
-        if not symbol.type and flags & _WRITE:
+        section = found.sections[symbol.section - 1]
+        if not symbol.type and section.flags & _WRITE:
             yield name, "data"
-        elif symbol.type or flags & _EXECUTE or not flags & _READ or name.startswith(_VFTABLE):
+        elif (
+            symbol.type or section.is_code or not section.flags & _READ or name.startswith(_VFTABLE)
+        ):
             yield name, "code"

@@ -201,7 +201,7 @@ def _read(
     if head.startswith(IMAGE_MAGIC):
         with file.contents(advance) as data:
             image = read_image(data, file.name)
-            module = Module(file.name, file.path, image.machine, image, [], file.real_path)
+            module = Module(file.name, file.path, image.machine, image, real_path=file.real_path)
             if settings.layouts:
                 from dllaudit.inputs.builds.classes import class_finder
 

@@ -81,9 +81,7 @@ class SavedTypes:
 
     def __init__(self, saved: PublicTypes) -> None:
         self.saved = saved
-        links = [link for found in saved.exports.values() for link in links_in(found, "")]
-        links += (link for reached in saved.reached.values() for link in reached.links())
-        met = (*saved.owners.values(), *(link.target for link in links))
+        met = (*saved.owners.values(), *(link.target for link in saved.links()))
         self._by_name: dict[str, list[Named]] = defaultdict(list)
         self._by_file: dict[str, list[Named]] = defaultdict(list)
         for named in {named.index: named for named in met if saved.of(named)}.values():
@@ -141,14 +139,14 @@ def walk(
         found = types.of_export(symbol)
         if owner := _owner(types, symbol.label, found):
             owners[symbol.label] = owner
-            walker.visit(owner, True, 0)
+            walker.visit(owner, is_needed=True, depth=0)
         if found is not None:
             exports[symbol.label] = found
             is_new = id(found) not in met
             met.add(id(found))
             for link in links_in(found, symbol.label) if is_new else ():
                 # A consumer can take a variable's address without knowing its type.
-                walker.visit(link.target, link.use == "passed", 0)
+                walker.visit(link.target, is_needed=link.use == "passed", depth=0)
         elif not symbol.label.startswith(_COMPILER_MADE):
             untyped.append(symbol.label)
     walker.finish()

@@ -91,7 +91,7 @@ class _Link:
         self.defined.update(name.removeprefix(IMPORT_PREFIX) for name in defined)
         machine = None if found.machine == ANY_MACHINE else found.machine
         self.has_code |= machine is not None
-        direct = _Reference(path, machine, True, found.is_from_gcc)
+        direct = _Reference(path, machine, is_direct=True, from_mingw=found.is_from_gcc)
         imported = direct._replace(is_direct=False)
         for name in wanted:
             if name.startswith(IMPORT_PREFIX):
@@ -322,8 +322,7 @@ def needs_in_log(failures: Iterable[Failure], path: str) -> list[Need]:
         Need(
             base_name(path),
             selector_of(failure),
-            None,
-            Location(path, failure.line),
+            location=Location(path, failure.line),
             lacks_dllimport=failure.lacks_dllimport,
             has_failed=True,
             failure=failure,

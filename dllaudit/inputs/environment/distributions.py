@@ -126,10 +126,8 @@ class Packages:
             if wanted is None:
                 continue
             candidates = self.by_name.get(canonical_package(wanted.name))
-            if not candidates:
-                yield Requirement(wanted.name, wanted.text, None, False, wanted.is_extra)
-            for found in candidates or ():
-                is_met = wanted.allows(found)
+            for found in candidates or (None,):
+                is_met = wanted.allows(found) if found else False
                 yield Requirement(wanted.name, wanted.text, found, is_met, wanted.is_extra)
 
     def reach(self, package: Package, with_extras: bool) -> list[Package]:

@@ -56,7 +56,9 @@ class Disk:
             try:
                 with file.contents() as data:
                     image = read_image(data, file.name)
-                self._files[key] = Module(file.name, path, image.machine, image, [], real_path)
+                self._files[key] = Module(
+                    file.name, path, image.machine, image, real_path=real_path
+                )
             except FormatError as error:
                 self._files[key] = Unreadable(path, str(error))
         return self._files[key]

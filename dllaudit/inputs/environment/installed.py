@@ -19,7 +19,7 @@ from dllaudit.model.paths import base_name
 from dllaudit.model.surroundings import Package, Requirement
 from dllaudit.names.library_names import canonical_package
 from dllaudit.prose import closest
-from dllaudit.windows.python import imported_pythons
+from dllaudit.windows.python import PLATFORM_MACHINES, imported_pythons
 
 # A base installation of conda holds its other environments and its downloads.
 _NOT_ITS_OWN = ("envs", "pkgs", "conda-bld")
@@ -28,7 +28,7 @@ _LIBRARY = re.compile(r"python(\d)(\d{1,2})t?\.dll")
 _VERSION = re.compile(r"(\d)\.(\d{1,2})")
 # What conda's build of Python passes to AddDllDirectory when it starts.
 _CONDA_ADDS = ("Library/bin", "Library/mingw-w64/bin", "Library/usr/bin", "Scripts", "bin")
-_PLATFORM_TAGS = {"x86": "win32", "x64": "win_amd64", "arm64": "win_arm64"}
+_PLATFORM_TAGS = {machine: tag for tag, machine in PLATFORM_MACHINES.items()}
 
 
 class Entry(NamedTuple):

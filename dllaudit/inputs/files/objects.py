@@ -49,7 +49,9 @@ def static_library(file: File) -> StaticLibrary:
 
 
 def object_as_library(file: File) -> StaticLibrary:
-    return StaticLibrary(file.path, partial(_defined_names, file), partial(_compiled, file), True)
+    return StaticLibrary(
+        file.path, partial(_defined_names, file), partial(_compiled, file), is_object=True
+    )
 
 
 def _indexed_names(file: File) -> Iterator[str]:

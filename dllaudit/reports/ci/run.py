@@ -117,14 +117,14 @@ def _of_results(results: Iterable[Result], fallback: Location) -> Iterator[Probl
         first = shared[0]
         rule = first.entry
         yield ProblemGroup(
-            _level(first),
-            rule,
-            wording.status_of(first),
-            _key(first, rule, first.dll and stable_dll_name(first.dll), *_facts(first.summary)),
-            wording.heading_of(first),
-            first.advice if first.severity else "",
-            first.need.location or fallback,
-            wording.context_of(shared),
+            level=_level(first),
+            rule=rule,
+            status=wording.status_of(first),
+            key=_key(first, rule, first.dll and stable_dll_name(first.dll), *_facts(first.summary)),
+            heading=wording.heading_of(first),
+            advice=first.advice if first.severity else "",
+            location=first.need.location or fallback,
+            context=wording.context_of(shared),
             symbols=shared,
             describe=_of_result,
         )
@@ -142,12 +142,12 @@ def _facts(text: Text) -> Iterator[str]:
             yield from _facts(part) if isinstance(part, Message) else [str(part)]
 
 
-def _level(result: Problem) -> Level:
-    if result.severity:
-        return Level.ERROR if result.severity == "error" else Level.WARNING
-    if result.waived:
+def _level(problem: Problem) -> Level:
+    if problem.severity:
+        return Level.ERROR if problem.severity == "error" else Level.WARNING
+    if problem.waived:
         return Level.WAIVED
-    return Level.ASSUMED if isinstance(result, Result) and result.assumed else Level.PASSED
+    return Level.ASSUMED if isinstance(problem, Result) and problem.assumed else Level.PASSED
 
 
 def _declared_at(problem: Problem) -> Location | None:
@@ -166,14 +166,14 @@ def _of_result(result: Result) -> Instance:
 
 def _of_finding(finding: Problem, fallback: Location, listed: Container[str]) -> ProblemGroup:
     return ProblemGroup(
-        _level(finding),
-        finding.rule,
-        finding.rule,
-        _key(finding, finding.key),
-        sentence(finding.message),
-        wording.advice_of(finding),
-        finding.location or fallback,
-        wording.copies_context(finding),
+        level=_level(finding),
+        rule=finding.rule,
+        status=finding.rule,
+        key=_key(finding, finding.key),
+        heading=sentence(finding.message),
+        advice=wording.advice_of(finding),
+        location=finding.location or fallback,
+        context=wording.copies_context(finding),
         copies=finding.copy_labels,
         symbols=wording.unlisted_symbols(finding, listed),
         describe=lambda name: Instance(
@@ -193,14 +193,14 @@ def _of_losses(losses: list[Problem]) -> Iterator[ProblemGroup]:
                 first, first.entry, stable_dll_name(first.export.dll), *_facts(first.summary)
             )
         yield ProblemGroup(
-            _level(first),
-            first.entry,
-            first.rule,
-            key,
-            sentence(first.why),
-            first.advice,
-            Location(first.copies[0].path or first.export.dll),
-            f"in {wording.dlls_of(same)}",
+            level=_level(first),
+            rule=first.entry,
+            status=first.rule,
+            key=key,
+            heading=sentence(first.why),
+            advice=first.advice,
+            location=Location(first.copies[0].path or first.export.dll),
+            context=f"in {wording.dlls_of(same)}",
             labels=("old", "new"),
             symbols=same,
             describe=_of_loss,

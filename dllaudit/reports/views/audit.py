@@ -30,7 +30,7 @@ def view(audit: Audit) -> View:
         lambda: document(audit),
         lambda: records.dump(audit_json(audit)),
         audit.severities,
-        outcome=audit,
+        verdict=audit,
         command=audit.command,
         headline=lambda: _headline(audit),
         summary=lambda: _summary(audit),
@@ -59,10 +59,9 @@ def _warnings(audit: Audit) -> int:
 def _headline(audit: Audit) -> str:
     if errors := errors_of(audit):
         return found(errors)
-    warnings = _warnings(audit)
-    return (
-        f"Found no errors, but {count_of(warnings, 'warning')}." if warnings else "Found no errors."
-    )
+    if warnings := _warnings(audit):
+        return f"Found no errors, but {count_of(warnings, 'warning')}."
+    return "Found no errors."
 
 
 def _summary(audit: Audit) -> list[str]:
@@ -98,7 +97,9 @@ def excused_section(verdict: Verdict) -> Section:
     excused = [result for result in verdict.results if result.waived or result.assumed]
     waived = [finding for finding in verdict.findings if finding.waived]
     groups = result_groups(excused) + finding_groups(waived)
-    return Section(f"Waived or assumed ({len(excused) + len(waived):,})", groups, "excused", True)
+    return Section(
+        f"Waived or assumed ({len(excused) + len(waived):,})", groups, "excused", is_detail=True
+    )
 
 
 def document(audit: Audit) -> Document:
@@ -117,8 +118,12 @@ def document(audit: Audit) -> Document:
             Section("For the library's authors", finding_groups(aside), "library", is_aside=True),
             unchecked_section(audit, shows_leads=audit.command == "deps" and audit.passed),
             excused_section(audit),
-            Section(f"Passing ({sum(g.count for g in passing):,})", passing, "passing", True),
-            Section(f"Binaries ({len(modules):,})", [modules_table(modules)], "binaries", True),
+            Section(
+                f"Passing ({sum(g.count for g in passing):,})", passing, "passing", is_detail=True
+            ),
+            Section(
+                f"Binaries ({len(modules):,})", [modules_table(modules)], "binaries", is_detail=True
+            ),
         ],
         summary=_summary(audit),
     )

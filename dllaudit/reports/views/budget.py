@@ -75,7 +75,7 @@ def view(budgets: Budgets) -> View:
         lambda: _document(budgets),
         lambda: records.dump(_json(budgets)),
         budgets.severities,
-        outcome=budgets,
+        verdict=budgets,
         command="budget",
         headline=lambda: _headline(budgets),
         summary=lambda: _summary(budgets),
@@ -177,8 +177,8 @@ def _total_saving(steps: list[Step]) -> int:
 def gauge(module: Module, label: str) -> Gauge:
     count = len(module.exports)
     is_near = count >= NEAR_LIMIT_SHARE * EXPORTS_PER_DLL
-    tone: Tone = "fail" if count > EXPORTS_PER_DLL else "warn" if is_near else "pass"
-    return Gauge(label, count, EXPORTS_PER_DLL, tone)
+    tone: Tone = "warn" if is_near else "pass"
+    return Gauge(label, count, EXPORTS_PER_DLL, "fail" if count > EXPORTS_PER_DLL else tone)
 
 
 def _bars(title: str, counts: Counter[str], total: int) -> list[Block]:

@@ -1,7 +1,7 @@
 """The report of `diff`, whose groups of changed names `release` shows too."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -11,7 +11,6 @@ from dllaudit.audit.compare.names import Change, DllChanges
 from dllaudit.audit.layouts import Depth, depth_lines, depth_summary
 from dllaudit.audit.problem import Problem
 from dllaudit.audit.results import Verdict
-from dllaudit.audit.rules import Rule
 from dllaudit.model.binary import Symbol
 from dllaudit.names.linker_name import signature_of
 from dllaudit.names.signature import bases
@@ -37,6 +36,7 @@ from dllaudit.reports.wording import (
     bump_sentence,
     by_change,
     by_copy,
+    commas,
     dlls_of,
     errors_of,
     fitting,
@@ -61,7 +61,7 @@ def view(diff: Diff) -> View:
         lambda: _document(diff),
         lambda: records.dump(_json(diff)),
         diff.severities,
-        outcome=diff,
+        verdict=diff,
         command="diff",
         headline=lambda: _headline(diff),
         summary=lambda: _summary(diff),
@@ -172,10 +172,16 @@ def _summary(diff: Diff) -> list[str]:
     return [*kinds, bump_sentence(diff), *exports, *depth]
 
 
+def _marked_label(dll: DllChanges) -> str:
+    if dll.old and dll.new:
+        return dll.label
+    return f"{dll.label} ({'new' if dll.new else 'gone'})"
+
+
 def dlls_table(diff: Diff) -> list[Table]:
     rows = [
         [
-            Cell(dll.label + ("" if dll.old and dll.new else " (new)" if dll.new else " (gone)")),
+            Cell(_marked_label(dll)),
             *(number(len(module.exports) if module else 0) for module in (dll.old, dll.new)),
             *map(number, (len(dll.changed), len(dll.moved), len(dll.lost), len(dll.added))),
         ]
@@ -203,7 +209,9 @@ def _document(diff: Diff) -> Document:
             ),
             Section("Changes by cause", causes, "causes", is_aside=is_aside),
             Section("Removed", _removed_groups(diff, counted, tone), "removed", is_aside=is_aside),
-            Section(f"Added ({sum(group.count for group in added):,})", added, "added", True),
+            Section(
+                f"Added ({sum(group.count for group in added):,})", added, "added", is_detail=True
+            ),
             *aside_sections(diff),
             excused_section(diff),
             unchecked_section(diff),
@@ -234,70 +242,62 @@ def aside_sections(diff: Diff) -> list[Section]:
     groups = [replace(group, advice="") for group in groups]
     title = f"Waived changes ({len(waived):,})"
     return [
-        Section(title, lost_groups(diff, waived, "skip"), "waived-changes", True),
-        Section(f"Not public ({internal.count:,})", groups, "not-public", True),
+        Section(title, lost_groups(diff, waived, "skip"), "waived-changes", is_detail=True),
+        Section(f"Not public ({internal.count:,})", groups, "not-public", is_detail=True),
     ]
 
 
-def _context(losses: list[Problem], used: Container[Symbol]) -> str:
-    count = sum(loss.export in used for loss in losses)
-    return f"in {dlls_of(losses)}, {count:,} in use" if count else f"in {dlls_of(losses)}"
+def _loss_group(diff: Diff, losses: list[Problem], tone: Tone, heading: str) -> Group:
+    """Make one group of lost names, with those first that a consumer uses."""
+    first = losses[0]
+    in_use = sum(loss.export in diff.used for loss in losses)
+    return Group(
+        tone,
+        first.rule,
+        heading,
+        advice=first.advice if tone in ("fail", "warn") else "",
+        cause=first.cause,
+        context=commas(f"in {dlls_of(losses)}", f"{in_use:,} in use" if in_use else ""),
+        sources=sorted(losses, key=lambda loss: loss.export not in diff.used),
+        make_item=loss_item,
+    )
 
 
 def _cause_groups(diff: Diff, losses: list[Problem], tone: Tone) -> list[Group]:
-    return [
-        Group(
-            tone,
-            first.rule,
-            sentence(first.why),
-            first.advice if tone in ("fail", "warn") else "",
-            first.cause,
-            _context(same, diff.used),
-            ("old", "new"),
-            sorted(same, key=lambda each: (each.export not in diff.used, len(each.export.label))),
-            loss_item,
-        )
-        for same in by_change(losses)
-        for first in same[:1]
-    ]
+    """Group the names that have a successor by what changed, with the shortest names first."""
+    groups = []
+    for same in by_change(losses):
+        group = _loss_group(diff, same, tone, sentence(same[0].why))
+        group.labels = ("old", "new")
+        group.sources = sorted(same, key=lambda p: (p.export not in diff.used, len(p.export.label)))
+        groups.append(group)
+    return groups
 
 
 def _removed_groups(diff: Diff, losses: list[Problem], tone: Tone) -> list[Group]:
     """Group the names that have no successor by DLL and namespace."""
     gone = {dll.module.path for dll in diff.dlls + diff.left_out.dlls if not dll.new}
-    groups = [
-        Group(
-            tone,
-            Rule.REMOVED,
-            f"Removed from {scope}." if scope else sentence(some[0].why),
-            some[0].advice if tone in ("fail", "warn") else "",
-            some[0].cause,
-            _context(some, diff.used),
-            sources=sorted(some, key=lambda loss: loss.export not in diff.used),
-            make_item=loss_item,
-        )
-        for same in by_copy(losses)
-        for is_whole in [same[0].copies[0].path in gone or same[0].cause is not None]
-        for scope, some in _by_scope(same, lambda loss: loss.export, is_whole)
-    ]
+    groups = []
+    for same in by_copy(losses):
+        is_whole = same[0].copies[0].path in gone or same[0].cause is not None
+        for scope, some in _by_scope(same, lambda loss: loss.export, is_whole):
+            heading = f"Removed from {scope}." if scope else sentence(some[0].why)
+            groups.append(_loss_group(diff, some, tone, heading))
     return sorted(groups, key=lambda group: -group.count)
 
 
 def _added_groups(dlls: list[DllChanges], tone: Tone) -> list[Group]:
     arrived = {change.new for dll in dlls for change in dll.moved}
-    groups = [
-        Group(
-            tone,
-            "added",
-            f"Added to {scope or dll.label}." if dll.old else f"All of {dll.label} is new.",
-            context=f"in {dll.label}",
-            sources=some,
-            make_item=symbol_item,
-        )
-        for dll in dlls
-        for added in [[symbol for symbol in dll.added if symbol not in arrived]]
-        for scope, some in _by_scope(added, lambda symbol: symbol, not dll.old)
-    ]
+    groups = []
+    for dll in dlls:
+        added, context = [s for s in dll.added if s not in arrived], f"in {dll.label}"
+        for scope, some in _by_scope(added, lambda symbol: symbol, is_whole=not dll.old):
+            heading = (
+                f"Added to {scope or dll.label}." if dll.old else f"All of {dll.label} is new."
+            )
+            groups.append(
+                Group(tone, "added", heading, context=context, sources=some, make_item=symbol_item)
+            )
     return sorted(groups, key=lambda group: -group.count)
 
 
@@ -313,4 +313,5 @@ def _by_scope(
         small = by_scope.pop(name)
         by_scope[""] += small
     for name, some in by_scope.items():
-        yield f"`{name}`" if name else "other scopes" if len(by_scope) > 1 else "", some
+        rest = "other scopes" if len(by_scope) > 1 else ""
+        yield f"`{name}`" if name else rest, some

@@ -301,6 +301,6 @@ def _releases_document(search: ReleaseSearch) -> Document:
         "info",
         _releases_headline(search),
         sections,
-        None,
-        _releases_summary(search),
+        terminal_lines=None,
+        summary=_releases_summary(search),
     )

@@ -112,7 +112,7 @@ def view(matrix: Matrix) -> View:
         lambda: _document(matrix),
         lambda: records.dump(_json(matrix)),
         matrix.severities,
-        outcome=matrix,
+        verdict=matrix,
         command="matrix",
         headline=lambda: _headline(matrix),
         summary=lambda: _summary(matrix),

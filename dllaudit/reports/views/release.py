@@ -39,7 +39,7 @@ from dllaudit.reports.views.matrix import cell_verdicts, cells_json, grid
 from dllaudit.reports.wording import by_change, layout_warnings, step_detail
 
 if TYPE_CHECKING:
-    from dllaudit.reports.shapes import ReleaseJson
+    from dllaudit.reports.shapes import ReleaseJson, StepJson
 
 _CAUSES_SHOWN = 8
 _P = TypeVar("_P", bound=Problem)
@@ -50,7 +50,7 @@ def view(release: Release) -> View:
         lambda: _document(release),
         lambda: records.dump(_json(release)),
         release.severities,
-        outcome=release,
+        verdict=release,
         command="release",
         headline=lambda: _headline(release),
         summary=lambda: depth_lines(release.depths),
@@ -60,25 +60,28 @@ def view(release: Release) -> View:
 
 
 def _state(step: Step) -> Literal["passed", "failed", "not-checked"]:
-    return "not-checked" if step.verdict is None else "passed" if step.verdict.passed else "failed"
+    if step.verdict is None:
+        return "not-checked"
+    return "passed" if step.verdict.passed else "failed"
+
+
+def _step_json(step: Step) -> "StepJson":
+    verdict = step.verdict or Verdict()
+    return {
+        "id": step.id,
+        "title": step.title,
+        "state": _state(step),
+        "detail": step_detail(step),
+        "results": [records.result_json(r) for r in verdict.results if r.status != "ok"],
+        "findings": [records.finding_json(finding) for finding in verdict.findings],
+    }
 
 
 def _json(release: Release) -> "ReleaseJson":
     return {
         **records.verdict_json(release),
         "bump": release.bump,
-        "checklist": [
-            {
-                "id": step.id,
-                "title": step.title,
-                "state": _state(step),
-                "detail": step_detail(step),
-                "results": [records.result_json(r) for r in verdict.results if r.status != "ok"],
-                "findings": [records.finding_json(finding) for finding in verdict.findings],
-            }
-            for step in release.steps
-            for verdict in [step.verdict or Verdict()]
-        ],
+        "checklist": list(map(_step_json, release.steps)),
         "cells": cells_json(release.rows),
         "losses": [records.loss_json(loss) for loss in release.losses],
         "left_out": diff.left_out_json(release.changes) if release.changes else None,
@@ -190,12 +193,11 @@ def _document(release: Release) -> Document:
             failures.append(
                 Section("What was lost" if step.changes else step.title, groups, step.id)
             )
-    gauges = [
-        gauge(fullest, f"{name} in {label}" if len(paths) > 1 else name)
-        for label, build in zip(labels, release.artifacts.values(), strict=True)
-        for fullest in [max(build.modules, key=lambda module: len(module.exports))]
-        for name in [copy_of(fullest, build).label]
-    ]
+    gauges = []
+    for label, build in zip(labels, release.artifacts.values(), strict=True):
+        fullest = max(build.modules, key=lambda module: len(module.exports))
+        name = copy_of(fullest, build).label
+        gauges.append(gauge(fullest, f"{name} in {label}" if len(paths) > 1 else name))
     inputs = [
         [Cell(role), Cell(path, is_code=True), Cell(digest, is_code=True)]
         for role, path, digest in release.inputs

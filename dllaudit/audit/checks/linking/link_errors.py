@@ -1,11 +1,12 @@
 """What the messages of a link log mean, other than those for unresolved symbols."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dllaudit.audit.checks.linking.link_inputs import file_problems, option_problems
+from dllaudit.audit.checks.linking.log import if_only_warnings
 from dllaudit.audit.match.known_names import Unresolved
-from dllaudit.audit.problem import Circumstance, Problem
+from dllaudit.audit.problem import Problem
 from dllaudit.audit.rules import Rule
 from dllaudit.grouping import grouped
 from dllaudit.inputs.consumers.references import selector_of
@@ -91,7 +92,7 @@ def _duplicate_problems(failures: list[Failure], path: str, build: Build) -> Ite
 
 
 def _against_duplicate(failure: Failure, build: Build) -> str:
-    one, other = inputs = failure.other, failure.source
+    inputs = failure.other, failure.source
     names = [base_name(each.file) for each in inputs]
     if any(name.lower().startswith(_MFC_LIBRARIES) for name in names):
         return (
@@ -123,9 +124,7 @@ def _against_duplicate(failure: Failure, build: Build) -> str:
             "If both libraries hold the same code, link only one, or build one to use the other. "
             "If a header of both defines it, make it `inline`."
         )
-    if one and stem_of(base_name(one.member or one.file)) == stem_of(
-        base_name(other.member or other.file)
-    ):
+    if failure.other and len({stem_of(base_name(e.member or e.file)) for e in inputs}) == 1:
         return "One source file seems to be linked twice. Compile it into one target only."
     if _is_class_constant(failure):
         return (
@@ -159,7 +158,7 @@ def _local_import_problems(failures: list[Failure], path: str) -> Iterator[Probl
     # LNK4049 may name no file, which another line about the symbol then does.
     definers = {line.subject: base_name(line.other.file) for line in lines if line.other}
     for definer, group in grouped(lines, lambda line: definers.get(line.subject, "")).items():
-        users = tuple(dict.fromkeys(base_name(line.source.file) for line in group if line.source))
+        users = _file_names(line.source.file for line in group)
         count = len({line.subject for line in group})
         what = "`{subject}` is" if count == 1 else "`{subject}` and {more:more symbol} are"
         yield Problem(
@@ -191,6 +190,10 @@ def _label(linked: LinkInput, with_member: bool) -> str:
     return f"{name}({base_name(linked.member)})" if with_member and linked.member else name
 
 
+def _file_names(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(base_name(path) for path in paths if path))
+
+
 def _name(failure: Failure) -> str:
     wanted = selector_of(failure).wanted
     return wanted.qualified_name if wanted else failure.subject
@@ -207,7 +210,7 @@ def _other_problems(failures: list[Failure], path: str) -> Iterator[Problem]:
     if any(failure.subject == "CVT1100" for failure in others):
         others = [failure for failure in others if failure.subject != "LNK1123"]
     for meaning, lines in grouped(others, lambda failure: meanings()[failure.subject]).items():
-        files = tuple(dict.fromkeys(base_name(line.source.file) for line in lines if line.source))
+        files = _file_names(line.source.file for line in lines)
         yield Problem(
             Rule.LINK_FAILED,
             Message(
@@ -218,16 +221,15 @@ def _other_problems(failures: list[Failure], path: str) -> Iterator[Problem]:
             subject=lines[0].subject,
             location=Location(path, lines[0].line),
             remedy=meaning.advice,
-            circumstance=Circumstance.UNCERTAIN if all(line.is_warning for line in lines) else None,
+            circumstance=if_only_warnings(lines),
         )
 
 
 def _machine_problems(failures: list[Failure], path: str, build: Build) -> Iterator[Problem]:
     misfits = (failure for failure in failures if failure.kind == "machine")
     groups = grouped(misfits, lambda line: (line.value.lower(), line.other_value.lower()))
-    has_failed = not all(failure.is_warning for failure in failures)
     for (machine, target), lines in groups.items():
-        files = tuple(dict.fromkeys(base_name(line.subject) for line in lines if line.subject))
+        files = _file_names(line.subject for line in lines)
         wording = "the link mixes files for different machines (LNK1112): {files}"
         wording += " for {old}" if machine else " for another machine"
         wording += ", in a link for {new}" if target else ""
@@ -241,7 +243,7 @@ def _machine_problems(failures: list[Failure], path: str, build: Build) -> Itera
             aspect=machine or None,
             location=Location(path, lines[0].line),
             remedy=_against_machine(files, target, build) if target else "",
-            circumstance=None if has_failed else Circumstance.UNCERTAIN,
+            circumstance=if_only_warnings(failures),
         )
 
 
@@ -375,13 +377,13 @@ def _two_runtimes(lines: list[Failure], path: str, build: Build) -> Problem:
         subject=RUNTIME,
         location=Location(path, lines[0].line),
         remedy=remedy,
-        circumstance=Circumstance.UNCERTAIN if all(line.is_warning for line in lines) else None,
+        circumstance=if_only_warnings(lines),
     )
 
 
 def _other_compiler(lines: list[Failure], path: str) -> Problem:
     first = lines[0]
-    files = tuple(dict.fromkeys(base_name(line.subject) for line in lines if line.subject))
+    files = _file_names(line.subject for line in lines)
     flag = "-flto" if first.value and not first.code else "/GL"
     wording = "{files}: compiled with {subject}, which only the same compiler version can link"
     if first.value:

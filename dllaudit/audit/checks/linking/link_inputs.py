@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dllaudit.audit.checks.linking.log import skipped_libraries
-from dllaudit.audit.problem import Circumstance, Problem
+from dllaudit.audit.checks.linking.log import if_only_warnings, skipped_libraries
+from dllaudit.audit.problem import Problem
 from dllaudit.audit.rules import Rule
 from dllaudit.grouping import grouped
+from dllaudit.inputs.files.file import IMAGE_SUFFIXES, OBJECT_SUFFIXES
 from dllaudit.model.build import Build
 from dllaudit.model.messages import Failure
 from dllaudit.model.module import Module
@@ -33,9 +34,7 @@ _OPENINGS = {
     Rule.LIBRARY_NOT_FOUND: "the linker cannot open {subject}",
     Rule.INVALID_LINK_INPUT: "the linker cannot read {subject}",
 }
-_IMAGES = (".dll", ".pyd", ".exe")
-_OUTPUTS = (*_IMAGES, ".pdb", ".ilk", ".map", ".scr", ".sys", ".node")
-_OBJECTS = (".obj", ".o")
+_OUTPUTS = (*IMAGE_SUFFIXES, ".pdb", ".ilk", ".map", ".scr", ".sys", ".node")
 # What gets onto a link line by mistake: its extensions, what it is, and what to do.
 _NO_LINK_INPUTS = (
     (
@@ -276,7 +275,7 @@ def _known(wanted: Wanted) -> KnownFile | None:
 def _without_evidence(wanted: Wanted, build: Build) -> Lead:
     if damaged := [f for f in build.unreadable if base_name(f.path).lower() in wanted.spellings]:
         return _lead("It is at {file.path}, but {file.reason}", "Get it again.", file=damaged[0])
-    if wanted.name.lower().endswith(_OBJECTS):
+    if wanted.name.lower().endswith(OBJECT_SUFFIXES):
         return Lead(
             "Either its source did not compile, or it is no object: the linker adds `.obj` to any "
             "word that has no extension",
@@ -317,7 +316,7 @@ def _why_invalid(name: str, build: Build) -> Lead:
             return _lead(
                 "See {file.path}: {file.reason}", "Build or download the file again.", file=file
             )
-    if lower.endswith(_IMAGES):
+    if lower.endswith(IMAGE_SUFFIXES):
         return _in_place_of_dll(name, build)
     if any(module.image for module in build.by_name.get(lower, [])):
         return Lead("It is a DLL under a library's name", "Link the DLL's import library.")
@@ -345,7 +344,7 @@ def option_problems(failures: list[Failure], path: str) -> Iterator[Problem]:
             subject=lines[0].subject,
             location=Location(path, lines[0].line),
             remedy=remedy,
-            circumstance=Circumstance.UNCERTAIN if all(f.is_warning for f in lines) else None,
+            circumstance=if_only_warnings(lines),
         )
 
 

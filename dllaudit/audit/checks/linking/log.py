@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dllaudit.audit.problem import Problem, Result
+from dllaudit.audit.problem import Circumstance, Problem, Result
 from dllaudit.audit.rules import Cause, Rule, Status
 from dllaudit.model.messages import CutOff, Failure
 from dllaudit.model.needs import Consumer, Location
@@ -97,9 +97,7 @@ def after_moc(results: list[Result]) -> list[Result]:
         if wanted is None or wanted.scope not in classes or wanted.parameters is None:
             return False
         # GNU's names have no return type.
-        is_void = wanted.type in ("void", "", None) and not is_constructor_or_destructor(
-            wanted.name
-        )
+        is_void = wanted.type in ("void", "") and not is_constructor_or_destructor(wanted.name)
         is_open = result.cause in (None, Cause.NOT_DEFINED) and not result.candidates
         return is_open and is_void and not wanted.storage and wanted.access != "private"
 
@@ -112,6 +110,12 @@ def after_moc(results: list[Result]) -> list[Result]:
     ]
 
 
+def if_only_warnings(failures: list[Failure]) -> Circumstance | None:
+    """Make a problem uncertain if the linker did no more than warn of it."""
+    return Circumstance.UNCERTAIN if all(failure.is_warning for failure in failures) else None
+
+
 def skipped_libraries(failures: list[Failure]) -> list[str]:
+    """Name the libraries that the linker passed over, as they are for another machine."""
     names = (base_name(f.subject) for f in failures if f.kind == "machine" and f.is_warning)
     return list(dict.fromkeys(names))

@@ -157,7 +157,7 @@ class Listing:
         prereleases = self.takes_prereleases or None
         found = sorted(spec.versions.filter(self.fitting, prereleases))
         if spec.pin:
-            return (found or sorted(spec.versions.filter(self.yanked, True)))[-1:]
+            return (found or sorted(spec.versions.filter(self.yanked, prereleases=True)))[-1:]
         return found
 
     def sources(self, version: Version) -> list[str]:

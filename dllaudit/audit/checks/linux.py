@@ -30,15 +30,17 @@ def without_linux_names(
     def is_absent(library: str) -> bool:
         return not any(matcher.linux.has_counterpart(library) for matcher in matchers)
 
+    def is_met_by_own(need: Need) -> bool:
+        """A file of the consumer's that is a copy of the library itself meets nothing."""
+        is_own = not own.isdisjoint(need.linux_libraries)
+        return is_own and any(map(is_absent, need.linux_libraries))
+
     needs, reserved = [], set()
     for need in consumer.needs:
         if not need.selector.linux:
             needs.append(need)
-        elif not own.isdisjoint(need.linux_libraries):
-            # A copy of the library itself may lie among the consumer's files.
-            if not any(map(is_absent, need.linux_libraries)):
-                needs.append(need)
-        else:
+        elif not is_met_by_own(need):
+            # Such a copy may have parts of the runtime linked in, and export them.
             is_foreign = matchers[0].linux.is_foreign(need)
             prefix = None if is_foreign else matchers[0].linux.reserved_prefix(need)
             if not (is_foreign or prefix) or any(each.exports_for(need) for each in matchers):

@@ -3,13 +3,14 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
 from dllaudit.audit.loader.resolver import Resolver, Trail, file_name
 from dllaudit.audit.loader.search_order import Outcome, Source, is_program
 from dllaudit.model.binary import Import, machines_agree
-from dllaudit.model.build import Build, real_path_of
+from dllaudit.model.build import Build, has_hash, real_path_of, stable_dll_name
 from dllaudit.model.module import Module
 from dllaudit.model.surroundings import Surroundings
 from dllaudit.settings import Settings
@@ -64,6 +65,11 @@ class LoadGraph:
     @property
     def assumed(self) -> list[str]:
         return [edge.dll for edge in self.edges if edge.outcome is Outcome.ASSUMED]
+
+    @cached_property
+    def hashed_names(self) -> dict[str, str]:
+        """The roots that delvewheel has renamed, under the names that they had."""
+        return {stable_dll_name(m.name): m.name for m in self.roots if has_hash(m.name)}
 
     def is_deferred(self, edge: Edge) -> bool:
         """Whether the edge is followed only on first use of a delay import."""

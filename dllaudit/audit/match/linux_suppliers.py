@@ -12,6 +12,7 @@ from functools import cache, cached_property
 from dllaudit.audit.match.diagnosis import Diagnosis
 from dllaudit.audit.problem import Result
 from dllaudit.audit.rules import Status
+from dllaudit.model.build import stable_dll_name
 from dllaudit.model.needs import Need
 from dllaudit.names.library_names import stem_of
 from dllaudit.names.linux_libraries import (
@@ -36,7 +37,7 @@ class LinuxSuppliers:
     def __init__(self, diagnosis: Diagnosis, assume: tuple[str, ...]) -> None:
         self.diagnosis = diagnosis
         self.assume = assume
-        self._dlls = [module.name for module in diagnosis.build.modules]
+        self._dlls = [stable_dll_name(module.name) for module in diagnosis.build.modules]
         self.has_counterpart = cache(self._has_counterpart)
 
     def _has_counterpart(self, library: str) -> bool:

@@ -53,10 +53,16 @@ def view(release: Release) -> View:
         verdict=release,
         command="release",
         headline=lambda: _headline(release),
-        summary=lambda: depth_lines(release.depths),
+        summary=lambda: _summary(release),
         verdicts=lambda: _verdicts(release),
         checklist=lambda: list(map(_task, release.steps)),
     )
+
+
+def _summary(release: Release) -> list[str]:
+    if release.changes or release.rows:
+        return depth_lines(release.depths)
+    return ["Checked the files alone, as no consumer or earlier release was given."]
 
 
 def _state(step: Step) -> Literal["passed", "failed", "not-checked"]:
@@ -221,5 +227,5 @@ def _document(release: Release) -> Document:
                 "Inputs", [Table(["Role", "Path", "SHA-256"], inputs)], "inputs", is_aside=True
             ),
         ],
-        summary=depth_lines(release.depths),
+        summary=_summary(release),
     )

@@ -224,6 +224,7 @@ def test_dll_that_ships_under_another_name(folder, shipped):
     }
     built = wheel(members, *["zlib"][: "-" in shipped])
     assert failing(run_json("release", built, "--previous", built)) == ["zlib.dll"]
+    assert (f"It ships as {shipped}" in run("release", built).prose) == ("-" in shipped)
 
 
 def test_stray_binary():

@@ -120,13 +120,15 @@ def test_headers_settle_whose_a_name_is():
     assert verdicts("-c", "ext.so", "--headers", "include") == {"loose(int)": "missing"}
 
 
-def test_wheel_supplies_its_own_names_but_not_the_librarys():
+@pytest.mark.parametrize("dll", ["kit.dll", "kit_2-0123456789abcdef0123456789abcdef.dll"])
+def test_wheel_supplies_its_own_names_but_not_the_librarys(here, dll):
+    (here / "bin" / "kit.dll").rename(here / "bin" / dll)
+    # The last two are the runtime's, which the library has linked in statically.
+    of_kit = [LINUX_AREA, LINUX_PERIMETER, "_ZdlPvm", "_ZNSt13runtime_errorC1EPKc"]
     files = {
-        "ext/_C.so": shared_object(
-            [LINUX_AREA, LINUX_PERIMETER, "helper"], ["libhelp-0123abcd.so"]
-        ),
+        "ext/_C.so": shared_object([*of_kit, "helper"], ["libhelp-0123abcd.so"]),
         "ext.libs/libhelp-0123abcd.so": shared_object(defined=["helper"]),
-        "ext.libs/libkit-0123abcd.so.1": shared_object(defined=[LINUX_AREA, LINUX_PERIMETER]),
+        "ext.libs/libkit-0123abcd.so.1": shared_object(defined=of_kit),
         "ext/launcher.exe": forge.dll(),
     }
     wheel = write("ext-1.0-cp311-cp311-manylinux2014_x86_64.whl", packing.zipped(files))

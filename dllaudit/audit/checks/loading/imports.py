@@ -23,7 +23,6 @@ from dllaudit.audit.rules import Rule
 from dllaudit.model.build import Flavour
 from dllaudit.model.module import Module
 from dllaudit.model.needs import Location, Need
-from dllaudit.model.surroundings import Surroundings
 from dllaudit.names.selector import Selector
 from dllaudit.prose import Message
 from dllaudit.windows.dlls import is_debug_runtime_dll, is_known_dll, is_system_dll, is_windows_dll
@@ -165,13 +164,14 @@ def _not_found(graph: LoadGraph, edge: Edge, dll: str, state: str) -> Problem:
         dll,
         importers=(edge.importer.name,),
         location=Location(edge.importer.path),
-        remedy=_where_to_get(graph.surroundings, edge, dll),
+        remedy=_where_to_get(graph, edge, dll),
         circumstance=Circumstance.DELAYED if is_optional else None,
     )
 
 
-def _where_to_get(around: Surroundings, edge: Edge, dll: str) -> str:
+def _where_to_get(graph: LoadGraph, edge: Edge, dll: str) -> str:
     """Advise on an absent DLL. Empty where the rule's own advice will do."""
+    around = graph.surroundings
     if edge.outcome is Outcome.DAMAGED:
         return f"Replace the damaged {dll}: build, download or install it again."
     if around.system and is_known_dll(dll):
@@ -183,6 +183,11 @@ def _where_to_get(around: Surroundings, edge: Edge, dll: str) -> str:
         )
     if confinement(edge.importer, dll.lower()):
         return f"Put it where the `/DEPENDENTLOADFLAG` of {edge.importer.name} lets Windows look."
+    if not around.has_search_order and (hashed := graph.hashed_names.get(dll.lower())):
+        return (
+            f"It ships as {hashed}, and this import was not renamed with it. Repair the wheel "
+            "with delvewheel's `--analyze-existing`, or keep the name with its `--no-mangle`."
+        )
     if around.environment and (user := around.owner_of(edge.importer)):
         return (
             f"No installed package has it, so see what else {user.name} asks you to install. If "

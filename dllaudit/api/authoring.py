@@ -58,8 +58,8 @@ def capture(
     """Make the text of a consumer's manifest. With `update`, refresh that manifest's text."""
     from dllaudit.audit.commands.capture import capture as run
     from dllaudit.inputs.builds.load import load_build
+    from dllaudit.inputs.consumers.load import load_consumers
     from dllaudit.inputs.consumers.operators import load_operators
-    from dllaudit.inputs.consumers.references import load_consumers
     from dllaudit.inputs.files.file import expand, single_file
     from dllaudit.manifest.write import update_manifest, write_manifest
     from dllaudit.prose import count_of

@@ -126,8 +126,8 @@ def explain(
     from dllaudit.formats.link_log import read_link_log
     from dllaudit.formats.load_errors import read_load_errors
     from dllaudit.formats.text import decode_text
-    from dllaudit.inputs.builds.load import load_build, load_linked
-    from dllaudit.inputs.files.file import blaming, single_file
+    from dllaudit.inputs.builds.load import load_build
+    from dllaudit.inputs.files.file import LINKED_SUFFIXES, blaming, single_file
     from dllaudit.model.build import Build
 
     source = "standard input" if isinstance(log, bytes) else os.fspath(log)
@@ -137,10 +137,15 @@ def explain(
     has_failed = bool(link.failures or link.cut_off)
     errors = [] if has_failed else read_load_errors(text)
     settings = settings_for(python_version, platform, progress)
+
+    def linked() -> Build:
+        """Load the build together with its objects, as a linker may be given those too."""
+        return load_build(builds, settings, LINKED_SUFFIXES) if builds else Build()
+
     if not has_failed and not errors:
         from dllaudit.audit.commands.explain import nothing_failed
 
-        build = load_linked(builds, settings) if builds and link.warnings else Build()
+        build = linked() if link.warnings else Build()
         raise InputError(nothing_failed(link, source, build))
     if errors and not (builds or env or host):
         raise InputError(
@@ -152,8 +157,7 @@ def explain(
     if has_failed:
         from dllaudit.audit.commands.explain import explain as explain_link
 
-        build = load_linked(builds, settings) if builds else Build()
-        return explain_link(link, source, build, needs, settings, given)
+        return explain_link(link, source, linked(), needs, settings, given)
     from dllaudit.audit.commands.explain_load import explain_load
     from dllaudit.inputs.builds.pypi.spec import suiting_host
     from dllaudit.inputs.environment.targets import failed_load, load_surroundings
@@ -212,7 +216,7 @@ def matrix(
 ) -> Matrix:
     """Check each build, one path or one release of a `pypi:` range each, against each consumer."""
     from dllaudit.audit.commands.matrix import matrix as run
-    from dllaudit.inputs.builds.load import load_columns
+    from dllaudit.inputs.builds.columns import load_columns
     from dllaudit.inputs.files.file import expand
 
     settings = settings_for(python_version, platform, progress, assume, today)
@@ -249,7 +253,7 @@ def release(
 ) -> Release:
     """Run the checklist for a release whose artifacts are `builds`."""
     from dllaudit.audit.commands.release import release as run
-    from dllaudit.inputs.builds.load import load_release
+    from dllaudit.inputs.builds.artifacts import load_release
     from dllaudit.inputs.files.digests import digests
     from dllaudit.inputs.files.file import expand
     from dllaudit.manifest.read import manifest_paths
@@ -314,7 +318,8 @@ def find(
     """Find the exports that a selector selects, or else those with `pattern` in their name."""
     from dllaudit.audit.commands.find import find as run
     from dllaudit.audit.commands.find import with_users
-    from dllaudit.inputs.builds.load import is_history, load_build, load_columns
+    from dllaudit.inputs.builds.columns import is_history, load_columns
+    from dllaudit.inputs.builds.load import load_build
     from dllaudit.inputs.files.file import expand
 
     settings = settings_for(python_version, platform, progress)

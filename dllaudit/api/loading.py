@@ -65,7 +65,7 @@ def load_requirements(manifests: Paths, consumers: Paths, settings: Settings) ->
 
         policies = load_manifests(manifest_paths(manifests))
     if consumers:
-        from dllaudit.inputs.consumers.references import load_consumers
+        from dllaudit.inputs.consumers.load import load_consumers
 
         given = load_consumers(consumers, settings)
     return Requirements([policy.owner for policy in policies if policy.owner] + given, policies)

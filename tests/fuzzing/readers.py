@@ -27,7 +27,7 @@ from dllaudit.inputs import requirement_specs
 from dllaudit.inputs.builds.pypi.pip import read_listing, reason_in
 from dllaudit.inputs.builds.pypi.spec import parse_spec
 from dllaudit.inputs.consumers.operators import load_operators
-from dllaudit.inputs.consumers.references import needs_in_dialogs, needs_in_log
+from dllaudit.inputs.consumers.texts import needs_in_dialogs, needs_in_log
 from dllaudit.inputs.files.walk import distinct_files
 from dllaudit.inputs.headers.parsing import HeaderText, preprocess
 from dllaudit.manifest.project_settings import find_project

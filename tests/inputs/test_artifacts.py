@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from dllaudit.inputs.builds.load import load_release
+from dllaudit.inputs.builds.artifacts import load_release
 from dllaudit.settings import Settings
 from tests.support import forge
 from tests.support.cli import run, run_json, write

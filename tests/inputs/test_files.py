@@ -10,7 +10,7 @@ import tracemalloc
 import pytest
 
 from dllaudit.inputs.builds.load import load_build
-from dllaudit.inputs.consumers.references import load_consumers
+from dllaudit.inputs.consumers.load import load_consumers
 from dllaudit.inputs.files.digests import digests
 from dllaudit.inputs.files.file import OPENED, paths_read
 from dllaudit.settings import Settings

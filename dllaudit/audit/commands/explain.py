@@ -15,7 +15,7 @@ from dllaudit.audit.judge import Terms, judge
 from dllaudit.audit.match.matcher import Matcher
 from dllaudit.audit.problem import Circumstance
 from dllaudit.audit.results import Audit, Evidence
-from dllaudit.inputs.consumers.references import needs_in_log
+from dllaudit.inputs.consumers.texts import needs_in_log
 from dllaudit.model.build import Build
 from dllaudit.model.messages import LinkLog
 from dllaudit.model.paths import base_name

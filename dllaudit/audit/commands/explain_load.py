@@ -16,7 +16,7 @@ from dllaudit.audit.match.matcher import Matcher
 from dllaudit.audit.problem import Circumstance, Problem, Result
 from dllaudit.audit.results import Evidence, together
 from dllaudit.audit.rules import Rule, Status
-from dllaudit.inputs.consumers.references import needs_in_dialogs
+from dllaudit.inputs.consumers.texts import needs_in_dialogs
 from dllaudit.model.build import Build
 from dllaudit.model.messages import FailedLoad, WinError
 from dllaudit.model.module import Module

@@ -4,7 +4,8 @@ from collections.abc import Container, Iterator, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from dllaudit.audit.commands.matrix import Matrix, Pairing, Range, unchecked_by_dll
+from dllaudit.audit.commands.matrix import Matrix, Pairing
+from dllaudit.audit.commands.matrix_ranges import Range, unchecked_by_dll
 from dllaudit.audit.layouts import depth_lines
 from dllaudit.audit.problem import Problem, Result
 from dllaudit.audit.results import Verdict

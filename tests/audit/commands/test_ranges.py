@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from dllaudit.audit.commands.matrix import Tried, range_of
+from dllaudit.audit.commands.matrix_ranges import Tried, range_of
 from dllaudit.audit.problem import Result
 from dllaudit.audit.results import Verdict
 from dllaudit.audit.rules import Status

@@ -9,7 +9,7 @@ from dllaudit.audit.match.known_names import Unresolved
 from dllaudit.audit.problem import Problem
 from dllaudit.audit.rules import Rule
 from dllaudit.grouping import grouped
-from dllaudit.inputs.consumers.references import selector_of
+from dllaudit.inputs.consumers.texts import selector_of
 from dllaudit.model.binary import machines_agree
 from dllaudit.model.build import Build
 from dllaudit.model.messages import Failure, LinkInput

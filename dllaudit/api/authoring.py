@@ -79,13 +79,13 @@ def capture(
         f"Left out, {why}: {', '.join(sorted(names))}" for why, names in omitted.items() if names
     ]
     command = _capture_command(sources, providers, operators, settings.assume, name)
-    header = [f"Made by: {command}", *notes, *found.gaps]
+    header = [f"Made by: {command}", *notes, *found.not_checked]
     if update:
         text = update_manifest(single_file(update).text(), update, found.needs, header)
     else:
         text = write_manifest(name or consumers[0].name, found.needs, header)
     distinct = {((need.dll or "").lower(), need.selector.text) for need in found.needs}
-    said = [notes[0], *found.gaps] if found.left_out else found.gaps
+    said = [notes[0], *found.not_checked] if found.left_out else found.not_checked
     return ManifestText(text, count_of(len(distinct), "symbol"), said)
 
 

@@ -88,7 +88,7 @@ def deps(
     """
     from dllaudit.audit.commands.deps import deps as run
     from dllaudit.inputs.builds.load import load_build
-    from dllaudit.inputs.builds.pypi.spec import suiting, suiting_host
+    from dllaudit.inputs.builds.pypi.spec import with_wheels_for, with_wheels_for_host
     from dllaudit.inputs.environment.targets import load_surroundings, load_target
     from dllaudit.inputs.files.file import IMAGE_SUFFIXES
 
@@ -98,9 +98,9 @@ def deps(
     if (path or system) and not (host or env) and isinstance(target, str | os.PathLike):
         host = target if os.fspath(target).lower().endswith(".exe") else None
     around = load_surroundings(settings, env, host, path, system, windows)
-    settings = suiting_host(settings, around)
+    settings = with_wheels_for_host(settings, around)
     loaded = load_target(target or (None if env else host), around, settings)
-    settings = suiting(settings, loaded.modules)
+    settings = with_wheels_for(settings, loaded.modules)
     others = around.adopt(load_build(builds, settings, IMAGE_SUFFIXES)) if builds else None
     given = optional_headers(headers, needs, settings)
     return run(loaded, others, settings, around, tree, given, needs)
@@ -159,11 +159,13 @@ def explain(
 
         return explain_link(link, source, linked(), needs, settings, given)
     from dllaudit.audit.commands.explain_load import explain_load
-    from dllaudit.inputs.builds.pypi.spec import suiting_host
+    from dllaudit.inputs.builds.pypi.spec import with_wheels_for_host
     from dllaudit.inputs.environment.targets import failed_load, load_surroundings
 
     around = load_surroundings(settings, env, host, path, system, windows)
-    build = around.adopt(load_build(builds, suiting_host(settings, around)) if builds else Build())
+    build = around.adopt(
+        load_build(builds, with_wheels_for_host(settings, around)) if builds else Build()
+    )
     loads = [failed_load(error, build, around, settings) for error in errors]
     return explain_load(loads, source, build, around, needs, settings, given, tree)
 
@@ -356,14 +358,14 @@ def budget(
     from dllaudit.audit.commands.budget import budget as run
     from dllaudit.inputs.builds.export_all import predict_build
     from dllaudit.inputs.builds.load import load_exporting_build
-    from dllaudit.inputs.builds.pypi.spec import suiting
+    from dllaudit.inputs.builds.pypi.spec import with_wheels_for
 
     settings = settings_for(python_version, platform, progress, assume)
     needs, settings = load_needs(manifests, consumers, settings)
     build = (predict_build if export_all else load_exporting_build)(builds, settings)
     earlier = None
     if previous:
-        earlier = load_exporting_build(previous, suiting(settings, build.modules))
+        earlier = load_exporting_build(previous, with_wheels_for(settings, build.modules))
     return run(
         build,
         needs,

@@ -51,9 +51,11 @@ def with_layouts(settings: Settings, names_only: bool = False, pdb: Paths = ()) 
 
 def with_wheels_of(consumers: list[Consumer], settings: Settings) -> Settings:
     """Default the wheels of `pypi:` builds to the consumers' Python and machine."""
-    from dllaudit.inputs.builds.pypi.spec import suiting
+    from dllaudit.inputs.builds.pypi.spec import with_wheels_for
 
-    return suiting(settings, (binary for consumer in consumers for binary in consumer.binaries))
+    return with_wheels_for(
+        settings, (binary for consumer in consumers for binary in consumer.binaries)
+    )
 
 
 def load_requirements(manifests: Paths, consumers: Paths, settings: Settings) -> Requirements:

@@ -26,7 +26,7 @@ UNWAIVABLE = (Rule.NOTHING_CHECKED, Rule.WAIVER_EXPIRED, Rule.WAIVER_UNUSED)
 _OF_SYMBOLS = (Rule.FORBIDDEN_EXPORT, Rule.IMPORT_NOT_FOUND, Rule.SHADOWED_DLL)
 
 
-class Failure(NamedTuple):
+class Waivable(NamedTuple):
     """A problem, or one of its symbols, in the form that a waiver is compared with.
 
     An import that fails can be both a result and part of a finding, and answers to either.
@@ -44,7 +44,7 @@ class Failure(NamedTuple):
     status: str | None = None
 
 
-def of_result(result: Result, within: Problem | None) -> Failure:
+def of_result(result: Result, within: Problem | None) -> Waivable:
     """Make the failure of an unmet need. `within` is the finding that lists it, if one does."""
     need = result.need
     rules: list[str | None] = [result.status, result.cause]
@@ -56,19 +56,19 @@ def of_result(result: Result, within: Problem | None) -> Failure:
         rules.append(Rule.IMPORT_NOT_FOUND)
     rules.append(within.rule if within else None)
     dlls = need.dll, result.dll
-    return Failure(result, tuple(rules), tuple(keys), dlls, need.selector, status=result.status)
+    return Waivable(result, tuple(rules), tuple(keys), dlls, need.selector, status=result.status)
 
 
-def of_problem(problem: Problem) -> Failure:
+def of_problem(problem: Problem) -> Waivable:
     """Make the failure of a problem that lists no symbols."""
     entry = scope_selector(problem.subject) if problem.subject else None
     keys = problem.keys
-    return Failure(problem, (problem.rule,), keys, (problem.dll,), entry, is_of_symbol=False)
+    return Waivable(problem, (problem.rule,), keys, (problem.dll,), entry, is_of_symbol=False)
 
 
-def of_listed(problem: Problem, symbol: str, result: Result | None) -> Failure:
+def of_listed(problem: Problem, symbol: str, result: Result | None) -> Waivable:
     """Make the failure of one of a finding's symbols. `result` says the same, if there is one."""
-    return Failure(
+    return Waivable(
         problem,
         (problem.rule, result.status, result.cause) if result else (problem.rule,),
         (*problem.keys, result.key) if result else problem.keys,
@@ -79,9 +79,11 @@ def of_listed(problem: Problem, symbol: str, result: Result | None) -> Failure:
     )
 
 
-def of_loss(loss: Problem) -> Failure:
+def of_loss(loss: Problem) -> Waivable:
     entry = exact_selector(loss.export.label)
-    return Failure(loss, (loss.rule, loss.cause), (loss.key,), (loss.dll,), entry, status=loss.rule)
+    return Waivable(
+        loss, (loss.rule, loss.cause), (loss.key,), (loss.dll,), entry, status=loss.rule
+    )
 
 
 def result_key(problem: Problem, symbol: str) -> str | None:
@@ -140,7 +142,7 @@ class Waivers:
                 self._by_name[_name(selector)].append(listed)
         self._wildcards = WildcardIndex(paths)
 
-    def covering(self, failure: Failure) -> Waiver | None:
+    def covering(self, failure: Waivable) -> Waiver | None:
         """Find the first waiver in date that covers it, if each copy and importer has one."""
         problem = failure.problem
         stated_at = problem.location
@@ -160,7 +162,7 @@ class Waivers:
                     first = first or waiver
         return None if open_cases else first
 
-    def _candidates(self, failure: Failure) -> list[_Listed]:
+    def _candidates(self, failure: Waivable) -> list[_Listed]:
         entry = failure.entry
         names = {None, storable(entry.linker_name) if entry and entry.linker_name else None}
         places = ((storable(key), name) for key in failure.keys for name in names)
@@ -243,7 +245,7 @@ def _name(selector: Selector) -> object:
     return bases(selector.wanted.name) if selector.wanted else selector.ordinal
 
 
-def _names(waiver: Waiver, failure: Failure) -> bool:
+def _names(waiver: Waiver, failure: Waivable) -> bool:
     """Whether a waiver names this failure, whatever its limits. A candidate's key does already."""
     if waiver.rule and waiver.rule not in failure.rules:
         return False
@@ -273,7 +275,7 @@ def _is_for(limits: Limits, copy: Copy | None, importer: str | None) -> bool:
     return any(names_dll(name, storable(base_name(importer))) for name in limits.importers)
 
 
-def _is_within(limits: Limits, failure: Failure) -> bool:
+def _is_within(limits: Limits, failure: Waivable) -> bool:
     """Whether the failure is the one that the limits describe, or a lesser one."""
     problem = failure.problem
     is_lesser = limits.status in _GONE and failure.status is not None

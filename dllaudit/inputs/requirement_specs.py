@@ -15,7 +15,7 @@ _PLATFORM_MACHINES = {"x86": "x86", "arm64": "ARM64"}
 LAST_PATCH = 99
 
 
-class Wanted(NamedTuple):
+class ParsedRequirement(NamedTuple):
     name: str
     # Without markers, as an installer's command line takes it.
     text: str
@@ -42,7 +42,7 @@ def windows_markers(version: tuple[int, int, int] | None, machine: str | None) -
     return markers
 
 
-def pip_requirement(text: str, markers: dict[str, str]) -> Wanted | None:
+def pip_requirement(text: str, markers: dict[str, str]) -> ParsedRequirement | None:
     """Parse a requirement of pip's. Returns None if it is invalid or for another platform."""
     from packaging import requirements
 
@@ -57,7 +57,7 @@ def pip_requirement(text: str, markers: dict[str, str]) -> Wanted | None:
                 return None
     except (ValueError, KeyError, RecursionError):
         return None
-    return Wanted(
+    return ParsedRequirement(
         parsed.name,
         parsed.name + versions,
         lambda package: _within(versions, package.version),
@@ -71,12 +71,12 @@ def allows_python(specifiers: str, version: str) -> bool:
     return any(_within(specifiers, release) is not False for release in releases)
 
 
-def conda_requirement(text: str) -> Wanted | None:
+def conda_requirement(text: str) -> ParsedRequirement | None:
     """Parse a requirement of conda's. Returns None for a virtual package such as `__cuda`."""
     spec = _CONDA_SPEC.match(text)
     if spec is None or text.startswith("__"):
         return None
-    return Wanted(spec[1], text, partial(_conda_allows, spec[2], spec[3]))
+    return ParsedRequirement(spec[1], text, partial(_conda_allows, spec[2], spec[3]))
 
 
 def _conda_allows(versions: str, build: str, package: Package) -> bool | None:

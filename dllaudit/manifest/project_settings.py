@@ -11,7 +11,7 @@ from dllaudit import limits
 from dllaudit.errors import InputError, ManifestError
 from dllaudit.inputs.files.file import blaming, expand, named_file
 from dllaudit.manifest.shipped import shipped_manifests
-from dllaudit.manifest.toml_source import Lines, check_size, parse_toml, unknown_key
+from dllaudit.manifest.toml_source import Lines, check_complexity, parse_toml, unknown_key
 from dllaudit.model.paths import is_spec
 from dllaudit.model.policy import Bump
 
@@ -78,7 +78,7 @@ def find_project() -> Project | None:
                 if b"dllaudit" not in stream.read().replace(b"\0", b""):
                     continue
         text = file.text(limits.TOML_BYTES)
-        check_size(text, path)
+        check_complexity(text, path)
         document, lines = parse_toml(text, path), Lines(text)
         if is_own and (stray := next((key for key in document if key in _KEYS), None)):
             raise ManifestError(

@@ -18,7 +18,7 @@ _ORPHANED_NOTE = re.compile(
 )
 
 
-class _Idle(NamedTuple):
+class _Unused(NamedTuple):
     """What is to go of one [[waive]] table."""
 
     is_whole: bool
@@ -27,10 +27,10 @@ class _Idle(NamedTuple):
     symbols: list[int]
 
 
-def without_waivers(text: str, path: str, idle: Container[tuple[int | None, str]]) -> str:
+def without_waivers(text: str, path: str, unused: Container[tuple[int | None, str]]) -> str:
     """Remove the waivers that have these lines and titles."""
     plain = text.replace("\r\n", "\n")
-    plans = list(_plans(plain, path, idle))
+    plans = list(_plans(plain, path, unused))
     document: Any = tomlkit.parse(plain)
     is_inline = Lines(plain).find("waive") not in Lines(plain).headers
     for position, plan in reversed(list(enumerate(plans))):
@@ -46,15 +46,15 @@ def without_waivers(text: str, path: str, idle: Container[tuple[int | None, str]
     return with_line_ends_of(text, _never_empty(plain, path))
 
 
-def _plans(text: str, path: str, idle: Container[tuple[int | None, str]]) -> Iterator[_Idle]:
+def _plans(text: str, path: str, unused: Container[tuple[int | None, str]]) -> Iterator[_Unused]:
     """Plan each table. It stands for a waiver of each of its symbols under each of its keys."""
-    flags = ((w.location.line, w.title) in idle for w in parse_manifest(text, path).waivers)
+    flags = ((w.location.line, w.title) in unused for w in parse_manifest(text, path).waivers)
     for table in parse_toml(text, path).get("waive", ()):
         keys, symbols = table.get("keys", ()), table.get("symbols", ())
         rows = [
             list(islice(flags, len(symbols) or 1)) for _ in range(len(keys) + ("key" in table) or 1)
         ]
-        yield _Idle(
+        yield _Unused(
             is_whole=all(map(all, rows)),
             keys=[at for at in range(len(keys)) if all(rows[at - len(keys)])],
             symbols=[at for at in range(len(symbols)) if all(row[at] for row in rows)],

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dllaudit.errors import OutputError
 from dllaudit.inputs.files.file import without_stray_quote
 from dllaudit.manifest.project_settings import OWN_FILE, find_project
-from dllaudit.manifest.write import quoted
+from dllaudit.manifest.write import toml_string
 from dllaudit.model.paths import is_spec
 
 FOLDER = "abi"
@@ -69,7 +69,7 @@ def settings_text(table: Mapping[str, str | list[str] | bool]) -> str:
     ]
     for key, value in table.items():
         if isinstance(value, list) and value:
-            lines.append(f"{key} = [{', '.join(map(quoted, value))}]")
+            lines.append(f"{key} = [{', '.join(map(toml_string, value))}]")
         elif value:
-            lines.append(f"{key} = {quoted(value) if isinstance(value, str) else 'true'}")
+            lines.append(f"{key} = {toml_string(value) if isinstance(value, str) else 'true'}")
     return "\n".join(lines) + "\n"

@@ -163,7 +163,7 @@ def parse_toml(text: str, path: str) -> dict[str, Any]:
         raise ManifestError(f"{path}:{line}: this is not valid TOML: {cause}") from None
 
 
-def check_size(text: str, path: str) -> None:
+def check_complexity(text: str, path: str) -> None:
     """Refuse settings that would take far more memory to parse than any real ones."""
     dots = 0
     for count, token in enumerate(_TOKEN.finditer(text), 1):

@@ -31,7 +31,7 @@ class _Heading(NamedTuple):
     libraries: tuple[str, ...]
 
 
-def quoted(text: str) -> str:
+def toml_string(text: str) -> str:
     """Spell a TOML string. Only ASCII goes in single quotes, which allow no escapes."""
     is_literal = text.isascii() and text.isprintable() and "'" not in text
     if is_literal and ('"' in text or "\\" in text):
@@ -41,7 +41,7 @@ def quoted(text: str) -> str:
     return '"' + _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", escaped) + '"'
 
 
-def comment(text: str) -> str:
+def toml_comment(text: str) -> str:
     """Escape what a TOML comment cannot hold."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
@@ -52,9 +52,9 @@ def with_line_ends_of(original: str, text: str) -> str:
 
 def _entry(text: str, exact: bool) -> str:
     """Spell one item of `symbols`, with the readable name above a linker name."""
-    line = f"  {quoted(text)},\n"
+    line = f"  {toml_string(text)},\n"
     spelled = readable(text) if exact else text
-    return line if spelled == text else f"  # {comment(spelled)}\n{line}"
+    return line if spelled == text else f"  # {toml_comment(spelled)}\n{line}"
 
 
 def _order(text: str) -> tuple[int, str, str]:
@@ -82,16 +82,16 @@ def _grouped(needs: Iterable[Need]) -> dict[_Heading, set[str]]:
 def _table(heading: _Heading, symbols: set[str]) -> str:
     lines = ["\n[[require]]"]
     if heading.dll:
-        lines.append(f"dll = {quoted(heading.dll)}")
+        lines.append(f"dll = {toml_string(heading.dll)}")
     lines += [f"{key} = true" for key, value in heading._asdict().items() if value is True]
     if heading.libraries:
-        lines.append(f"libraries = [{', '.join(map(quoted, heading.libraries))}]")
+        lines.append(f"libraries = [{', '.join(map(toml_string, heading.libraries))}]")
     entries = "".join(_entry(text, heading.exact) for text in sorted(symbols, key=_order))
     return "\n".join([*lines, f"symbols = [\n{entries}]\n"])
 
 
 def _notes(notes: list[str]) -> str:
-    return "".join(f"{NOTE_MARK}{comment(note)}\n" for note in notes)
+    return "".join(f"{NOTE_MARK}{toml_comment(note)}\n" for note in notes)
 
 
 def _machine(needs: list[Need]) -> str | None:
@@ -100,7 +100,7 @@ def _machine(needs: list[Need]) -> str | None:
 
 
 def write_manifest(name: str, needs: list[Need], notes: list[str]) -> str:
-    text = f"{_notes(notes)}schema = {SCHEMA}\nconsumer = {quoted(name)}\n"
+    text = f"{_notes(notes)}schema = {SCHEMA}\nconsumer = {toml_string(name)}\n"
     if machine := _machine(needs):
         text += f'machine = "{machine}"\n'
     return text + "".join(_table(*group) for group in _grouped(needs).items())
@@ -153,11 +153,11 @@ def _distributed(
 
 def _remains(table: Table, source: str) -> str:
     """Keep the reason and the comments of a table that has no entry left, all as comments."""
-    names = {f"# {comment(readable(symbol))}" for symbol in table["symbols"].unwrap()}
+    names = {f"# {toml_comment(readable(symbol))}" for symbol in table["symbols"].unwrap()}
     lines = [token for token in tokens_of(source) if token[0] == "#" and token not in names]
     if reason := table.get("reason"):
         dll = f" from {table['dll']}" if "dll" in table else ""
-        lines.insert(0, comment(f"# No longer needed{dll}: {reason}"))
+        lines.insert(0, toml_comment(f"# No longer needed{dll}: {reason}"))
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -196,7 +196,7 @@ def _refreshed(array: str, symbols: set[str]) -> Any:
     for token in tokens_of(array):
         if token[0] in "\"'":
             on_this_line = tomllib.loads(f"k={token}")["k"]
-            pending = [c for c in pending if c != f"# {comment(readable(on_this_line))}"]
+            pending = [c for c in pending if c != f"# {toml_comment(readable(on_this_line))}"]
             if on_this_line in symbols:
                 above[on_this_line], pending = pending, []
         elif token == "\n":
@@ -206,7 +206,9 @@ def _refreshed(array: str, symbols: set[str]) -> Any:
         elif token[0] == "#" and on_this_line in symbols:
             beside[on_this_line] = f"  {token}"
         elif token[0] == "#":
-            pending.append(f"# No longer needed: {comment(readable(on_this_line or ''))}  {token}")
+            pending.append(
+                f"# No longer needed: {toml_comment(readable(on_this_line or ''))}  {token}"
+            )
     lines = []
     for text in sorted(symbols, key=_order):
         lines += [f"  {line}\n" for line in above[text]]

@@ -11,7 +11,7 @@ from dllaudit.grouping import grouped
 from dllaudit.manifest.read import parse_manifest
 from dllaudit.manifest.schema import SCHEMA, WaivedStatus
 from dllaudit.manifest.toml_source import NOTE_MARK, Comments, Lines, parse_toml
-from dllaudit.manifest.write import comment, quoted, with_line_ends_of
+from dllaudit.manifest.write import toml_comment, toml_string, with_line_ends_of
 from dllaudit.model.policy import KnownFailure, Limits, Waiver, storable
 from dllaudit.names.linker_name import readable
 
@@ -119,8 +119,8 @@ class WaiverFile:
         def line_of(*key: str) -> int | None:
             return self._lines.find("waive", table.position, *key)
 
-        comments.drop(line_of(), {comment(table.title)})
-        yield f"\n{NOTE_MARK}{comment(table.title)}\n"
+        comments.drop(line_of(), {toml_comment(table.title)})
+        yield f"\n{NOTE_MARK}{toml_comment(table.title)}\n"
         yield comments.around(line_of(), "[[waive]]")
         values = {"reason": table.reason, "until": table.until, **table.limits._asdict()}
         values |= {"key": table.key, "exact": True} if table.key else {}
@@ -130,10 +130,10 @@ class WaiverFile:
         name = "symbols" if table.key else "keys"
         yield comments.around(line_of(name), f"{name} = [")
         for text, note, line in sorted(entries, key=lambda entry: entry.text):
-            comments.drop(line, {comment(note), *_unmarked_notes(text)})
+            comments.drop(line, {toml_comment(note), *_unmarked_notes(text)})
             if note != text:
-                yield f"  {NOTE_MARK}{comment(note)}\n"
-            yield comments.around(line, f"{quoted(text)},", indent="  ")
+                yield f"  {NOTE_MARK}{toml_comment(note)}\n"
+            yield comments.around(line, f"{toml_string(text)},", indent="  ")
         yield "]\n"
 
 
@@ -146,10 +146,10 @@ def _unmarked_notes(entry: str) -> set[str]:
     """List the notes that version 0.1 may have written above an entry, without a mark."""
     name = readable(entry.rpartition("|")[2])
     notes = (f"{status}: {name}"[:_NOTE_WIDTH] for status in get_args(WaivedStatus))
-    return set(map(comment, (name, *notes)))
+    return set(map(toml_comment, (name, *notes)))
 
 
 def _toml(value: object) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_toml, value))}]"
-    return quoted(storable(value)) if isinstance(value, str) else str(value).lower()
+    return toml_string(storable(value)) if isinstance(value, str) else str(value).lower()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dllaudit.grouping import grouped
 from dllaudit.names.contrast import Marked, Span
-from dllaudit.reports.plain import joined
+from dllaudit.reports.plain import text_of
 
 ELLIPSIS = "..."
 # The first two choices pass over what only looks like a bracket or a comma.
@@ -35,12 +35,12 @@ def shorten(text: str, width: int, name: str = "") -> str:
     outer = [part.start for part in parts if part.depth == 1 and text[part.start - 1] == "("]
     anchor = [_Part(outer[-1], outer[-1])] if outer else [_Part(0, 0)]
     order = _result(text, name) + sorted(parts, key=lambda part: -_distance(part, anchor))
-    return joined(_fitted([(Span(text),)], [(part,) for part in order], width)[0])
+    return text_of(_fitted([(Span(text),)], [(part,) for part in order], width)[0])
 
 
 def shorten_pair(pair: tuple[Marked, Marked], width: int, name: str = "") -> list[Marked]:
     """Fold two signatures in the same places. Each difference stays in view at least once."""
-    texts = [joined(side) for side in pair]
+    texts = [text_of(side) for side in pair]
     if max(map(len, texts)) <= width:
         return list(pair)
     marks = [_marks(side) for side in pair]
@@ -127,14 +127,14 @@ def _fitted(sides: list[Marked], order: list[tuple[_Part, ...]], width: int) -> 
         return [_folded(side, [f[at] for f in order[:count]]) for at, side in enumerate(sides)]
 
     def fits(count: int) -> bool:
-        return all(len(joined(side)) <= width for side in folded(count))
+        return all(len(text_of(side)) <= width for side in folded(count))
 
     return folded(bisect_left(range(len(order)), True, key=fits))
 
 
 def _folded(spans: Marked, parts: list[_Part]) -> Marked:
     """Put an ellipsis in place of each run of neighbouring parts."""
-    text = joined(spans)
+    text = text_of(spans)
     runs: list[_Part] = []
     for part in sorted(parts):
         if runs and text[runs[-1].end : part.start] in ("", ",", ", "):

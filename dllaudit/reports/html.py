@@ -94,7 +94,7 @@ def render(document: Document) -> Iterator[str]:
     }
     environment.tests["instance"] = isinstance
     environment.globals |= {kind.__name__: kind for kind in (*get_args(Block), side_by_side.Fold)}
-    parts = outline(document)
+    parts = placed_sections(document)
     return environment.get_template("report.html").generate(
         document=document,
         verdict=VERDICTS[document.tone],
@@ -233,7 +233,7 @@ def _runs(spans: Iterable[Span]) -> list[str]:
     for marked, alike in groupby(spans, lambda span: span.marked):
         if marked and not runs:
             runs.append("")
-        runs.append(visible(plain.joined(alike)))
+        runs.append(visible(plain.text_of(alike)))
     return runs
 
 
@@ -316,7 +316,7 @@ def _rows(block: Block) -> int:
     return block.count if isinstance(block, Group) else 0
 
 
-def outline(document: Document) -> list[PlacedSection]:
+def placed_sections(document: Document) -> list[PlacedSection]:
     """Decide which blocks are unfolded, and how many rows of each are written as text."""
     total = sum(_rows(block) for section in document.sections for block in section.blocks)
     lists = [group for s in document.sections if not s.is_detail for group in s.groups]
@@ -353,7 +353,7 @@ def _wrapped(spans: Iterable[Span], tag: str) -> Markup:
 def _member(spans: Marked, tag: str) -> Markup:
     """Mark up a member's name, with places where a long one may break."""
     text = _wrapped(spans, tag)
-    is_long = len(plain.joined(spans)) > _LONGEST_UNBROKEN
+    is_long = len(plain.text_of(spans)) > _LONGEST_UNBROKEN
     return Markup(_BREAK.sub(r"\1<wbr>", str(text))) if is_long else text
 
 

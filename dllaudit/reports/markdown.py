@@ -132,7 +132,7 @@ class _Writer:
             else:
                 cells = []
                 for place, spans in zip(line.places, line.texts, strict=True):
-                    cells += [Cell(place), Cell(plain.joined(spans), is_code=bool(spans))]
+                    cells += [Cell(place), Cell(plain.text_of(spans), is_code=bool(spans))]
                 cells.append(Cell(line.change, "fail" if line.change else None))
             rows.append(cells)
         unit = sides.unit.capitalize()
@@ -151,13 +151,13 @@ class _Writer:
         sides = shorten_pair(item.contrast, _NAME_WIDTH, item.name) if item.contrast else []
         is_shortened |= sides != list(item.contrast or ())
         for label, shown in zip(group.labels, sides, strict=False):
-            block.append(f"{label:<5}  {visible(plain.joined(shown))}")
+            block.append(f"{label:<5}  {visible(plain.text_of(shown))}")
             if carets := plain.underline(shown):
                 block.append(f"{'':7}{carets}")
         if block:
             yield from (f"  {line}" for line in _fenced(block))
         if is_shortened:
-            whole = map(plain.joined, item.contrast) if item.contrast else [item.title]
+            whole = map(plain.text_of, item.contrast) if item.contrast else [item.title]
             yield "  <details><summary>In full</summary>\n"
             yield from (f"  {code(text)}\n" for text in whole)
             yield "  </details>\n"

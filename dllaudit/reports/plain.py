@@ -43,10 +43,10 @@ def prose_spans(prose: str) -> list[Span]:
 
 def unmarked(prose: str) -> str:
     """Render prose for a place that cannot set code apart, such as a chart's label."""
-    return joined(prose_spans(prose))
+    return text_of(prose_spans(prose))
 
 
-def joined(spans: Iterable[Span]) -> str:
+def text_of(spans: Iterable[Span]) -> str:
     return "".join([span.text for span in spans])
 
 

@@ -246,7 +246,7 @@ class _Writer:
             yield from self.wrap(note, "      ", "      ")
 
     def marked(self, prefix: str, spans: Marked, is_old: bool) -> Iterator[str]:
-        line = inert(prefix + visible(plain.joined(spans)))
+        line = inert(prefix + visible(plain.text_of(spans)))
         if self.colour:
             tone: Tone = "fail" if is_old else "pass"
             parts = [
@@ -316,7 +316,7 @@ def _two_columns(
     texts = {pair: _fitted(pair, width) for pair in pairs}
     place_width = max([len(unit), *(len(place) for pair in pairs for place in pair.places)])
     widths = [
-        max([len("old"), *(len(plain.joined(both[side])) for both in texts.values())])
+        max([len("old"), *(len(plain.text_of(both[side])) for both in texts.values())])
         for side in (0, 1)
     ]
 
@@ -324,7 +324,7 @@ def _two_columns(
         cells = []
         for place, spans, room, tone in zip(places, sides, widths, _SIDE_TONES, strict=True):
             text = "".join(paint(text, tone) if marked else text for text, marked in spans)
-            padding = " " * (room - len(plain.joined(spans)))
+            padding = " " * (room - len(plain.text_of(spans)))
             cells.append(f"{place:>{place_width}}  {text}{padding}")
         return f"{_INDENT}{' | '.join(cells)}  {paint(change, 'warn')}".rstrip()
 

@@ -238,7 +238,7 @@ def copies_context(finding: Problem) -> str:
     return f"in {dlls_of([finding])}" if finding.copy_labels else ""
 
 
-def fitting(headline: str, fallback: str) -> str:
+def headline_that_fits(headline: str, fallback: str) -> str:
     """Choose a headline that has names in it if they fit on the line, or else the one without."""
     return headline if len(visible(headline)) <= _HEADLINE_WIDTH else fallback
 
@@ -293,7 +293,7 @@ def tally(problems: Iterable[Problem]) -> str:
     return listing(parts, len(parts))
 
 
-def found(errors: list[Problem]) -> str:
+def failure_headline(errors: list[Problem]) -> str:
     """Write a failed audit's headline, which names the kind of its errors if they have only one."""
     kinds = set(map(_nouns, errors))
     return f"Found {count_of(len(errors), *(kinds.pop() if len(kinds) == 1 else _ERROR))}."

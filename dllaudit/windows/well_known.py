@@ -36,7 +36,7 @@ class Mismatch(NamedTuple):
     replaces_std: bool = False
 
 
-class Table:
+class WellKnown:
     """Each part is compiled when it is first asked for, as most runs need only the signs."""
 
     def __init__(self) -> None:
@@ -57,8 +57,8 @@ class Table:
 
 
 @cache
-def table() -> Table:
-    return Table()
+def well_known() -> WellKnown:
+    return WellKnown()
 
 
 def _compiled(row: dict[str, Any]) -> dict[str, Any]:

@@ -225,7 +225,7 @@ def test_modules_in_messages(stocked):
     pip_package(ENV, "video", "1", {"video/codec.dll": DLL})
 
     def folders(text):
-        return [Path(m.path).parent.name for m in inputs.files_named(around(), text)]
+        return [Path(m.path).parent.name for m in inputs.files_meant_by(around(), text)]
 
     assert folders(r"C:\\Users\\x\\Lib\\site-packages\\Video\\codec.dll") == ["video"]
     assert folders("codec.dll") == ["sound", "video"]

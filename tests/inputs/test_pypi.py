@@ -17,7 +17,7 @@ from dllaudit.errors import FetchError
 from dllaudit.inputs.builds.pypi import cache as snapshots
 from dllaudit.inputs.builds.pypi import pip
 from dllaudit.inputs.builds.pypi.pip import read_listing
-from dllaudit.inputs.builds.pypi.spec import Target, parse_spec
+from dllaudit.inputs.builds.pypi.spec import WheelTarget, parse_spec
 from dllaudit.reports.shapes import json_schema
 from tests.support import forge
 from tests.support.cli import (
@@ -282,7 +282,7 @@ def test_a_cache_that_cannot_be_written(downloads, monkeypatch):
     ],
 )
 def test_prereleases_are_taken_as_by_pip(index, versions, expected):
-    log = pip.list_versions("geo", Target("3.11", "cp311", "win_amd64"))
+    log = pip.list_versions("geo", WheelTarget("3.11", "cp311", "win_amd64"))
     listing = read_listing(log, "geo", "3.11")
     assert listing.matching(parse_spec(f"pypi:geo{versions}")) == list(map(Version, expected))
 

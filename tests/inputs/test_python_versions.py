@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from dllaudit.inputs.builds.pypi.spec import suiting_host, target_of
+from dllaudit.inputs.builds.pypi.spec import target_of, with_wheels_for_host
 from dllaudit.inputs.environment.targets import load_surroundings
 from dllaudit.settings import Settings
 from tests.support import forge, packing
@@ -106,7 +106,7 @@ def test_free_threaded_beside_the_ordinary_python(tmp_path, executable, is_here,
 )
 def test_an_environment_takes_its_own_wheels_and_modules(tmp_path, executable, abi):
     root = beside_the_ordinary_python(tmp_path, executable)
-    settings = suiting_host(Settings(), load_surroundings(Settings(), env=root))
+    settings = with_wheels_for_host(Settings(), load_surroundings(Settings(), env=root))
     assert target_of(settings.wheels).abi == f"cp{abi}"
     for tag in ("313", "313t"):
         put(root / SITE / f"fast.cp{tag}-win_amd64.pyd", extension("fast"))

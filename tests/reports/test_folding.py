@@ -4,14 +4,14 @@ import pytest
 
 from dllaudit.names.contrast import mark
 from dllaudit.reports.folding import shorten, shorten_pair
-from dllaudit.reports.plain import joined
+from dllaudit.reports.plain import text_of
 from tests.support.reading import WORD
 
 BUFFER = "const std::shared_ptr<arrow::Buffer>&"
 
 
 def folded(old, new, width, name=""):
-    return [joined(side) for side in shorten_pair(mark(old, new), width, name)]
+    return [text_of(side) for side in shorten_pair(mark(old, new), width, name)]
 
 
 def test_the_last_parameters_go_first():

@@ -90,7 +90,7 @@ def budget(
         consumers = _directed_at(build, consumers, settings)
     users = Users(build, consumers, settings)
     targets = _targets(headers, build) if headers else None
-    earlier = _earlier_selves(build, previous) if previous else {}
+    earlier = _predecessors(build, previous) if previous else {}
     dlls = []
     for module in sorted(build.modules, key=lambda module: -len(module.exports)):
         parts = break_down(module.exports, module.name, settings.progress)
@@ -142,7 +142,7 @@ def _targets(headers: "HeaderSet", build: Build) -> "Targets":
     return Targets(declarations_of(headers, build))
 
 
-def _earlier_selves(build: Build, previous: Build) -> dict[Module, Module]:
+def _predecessors(build: Build, previous: Build) -> dict[Module, Module]:
     from dllaudit.audit.compare.names import counterparts
 
     if len(build.modules) == len(previous.modules) == 1:

@@ -23,7 +23,7 @@ class Capture:
     # DLLs of Windows, of the redistributable and of Python, and those assumed.
     assumed: set[str] = field(default_factory=set)
     # Why there may be needs that the sources do not show.
-    gaps: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
 
 
 def capture(consumers: list[Consumer], provider: Build | None, settings: Settings) -> Capture:
@@ -38,10 +38,12 @@ def capture(consumers: list[Consumer], provider: Build | None, settings: Setting
     found = Capture()
     for consumer in consumers:
         for problem in cut_off_problems(consumer.cut_off, consumer.path):
-            found.gaps.append(f"Incomplete [{problem.rule}]: {problem.message}. {problem.advice}")
-        found.gaps += (f"{note}." for note in other_error_notes(consumer))
+            found.not_checked.append(
+                f"Incomplete [{problem.rule}]: {problem.message}. {problem.advice}"
+            )
+        found.not_checked += (f"{note}." for note in other_error_notes(consumer))
         needs, not_checked = without_linux_names(consumer, [matcher])
-        found.gaps += (f"Not checked: {note}." for note in not_checked)
+        found.not_checked += (f"Not checked: {note}." for note in not_checked)
         for need in needs:
             if need.selector.linux:
                 _add_linux_need(found, need, matcher)

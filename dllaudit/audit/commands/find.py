@@ -60,7 +60,7 @@ class Search:
         return [hit.symbol for hit in self.hits]
 
 
-class Searched(NamedTuple):
+class SearchedRelease(NamedTuple):
     path: str
     release: PackageRelease | None
     # None where it could not be fetched, and then `problem` says why.
@@ -74,7 +74,7 @@ class Searched(NamedTuple):
 class ReleaseSearch(Search):
     """The outcome of `find` in several releases. Its hits are those of all of them."""
 
-    releases: list[Searched]
+    releases: list[SearchedRelease]
     not_checked: list[str]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from dllaudit.audit.checks.files import index_notes, unfetched_problem
-from dllaudit.audit.commands.find import ReleaseSearch, Search, Searched, find, selector_in
+from dllaudit.audit.commands.find import ReleaseSearch, Search, SearchedRelease, find, selector_in
 from dllaudit.audit.compare.names import Change, compare_builds
 from dllaudit.audit.compare.successors import Pairings
 from dllaudit.audit.judge import findings_of
@@ -23,7 +23,7 @@ def find_in_releases(pattern: str, columns: Iterable[Column]) -> ReleaseSearch:
     not_checked: list[str] = []
     for column in columns:
         search = _reduced(find(pattern, column.build), selector) if column.build else None
-        releases.append(Searched(column.path, column.release, search, column.problem))
+        releases.append(SearchedRelease(column.path, column.release, search, column.problem))
         findings += search.findings if search else findings_of([unfetched_problem(column)])
         not_checked += index_notes(column)
     # A longer name that merely holds the pattern would hide that the symbol itself is gone.
@@ -44,7 +44,7 @@ def find_in_releases(pattern: str, columns: Iterable[Column]) -> ReleaseSearch:
     )
 
 
-def _without_partial_hits(release: Searched) -> Searched:
+def _without_partial_hits(release: SearchedRelease) -> SearchedRelease:
     if release.search and release.search.is_partial:
         return release._replace(search=replace(release.search, hits=[], is_partial=False))
     return release
@@ -77,7 +77,7 @@ def _with_only(module: Module, symbols: set[Symbol]) -> Module:
     return Module(module.name, module.path, module.machine, image, libraries, module.real_path)
 
 
-def _with_changes(releases: list[Searched]) -> list[Searched]:
+def _with_changes(releases: list[SearchedRelease]) -> list[SearchedRelease]:
     latest: dict[str | None, Search] = {}
     compared = []
     for release in releases:

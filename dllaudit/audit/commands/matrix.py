@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dllaudit.audit.checks.files import index_notes, unfetched_problem
 from dllaudit.audit.commands.check import gather
-from dllaudit.audit.commands.matrix_ranges import Range, Tried, file_names, range_of
+from dllaudit.audit.commands.matrix_ranges import Range, TriedRelease, file_names, range_of
 from dllaudit.audit.evidence.build import of_policy
 from dllaudit.audit.evidence.consumer import TAKEN_AS_FOREIGN, ConsumerCheck, explained
 from dllaudit.audit.judge import Terms, findings_of, judge
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _Variant = tuple[str, Flavour] | None
 
 
-class Pairing(NamedTuple):
+class MatrixCell(NamedTuple):
     consumer: str
     # The build's path.
     build: str
@@ -46,7 +46,7 @@ class Matrix(Verdict):
 
     builds: list[str]
     # A row for each consumer, with a cell for each build.
-    rows: list[list[Pairing]]
+    rows: list[list[MatrixCell]]
     # Findings that belong to no cell.
     remarks: list[Problem]
     # For each consumer, and each package whose releases are among the builds.
@@ -108,13 +108,13 @@ def matrix(
         findings = [f for f in verdict.findings if f.occurrence not in aside]
         verdicts[place] = replace(verdict, findings=findings)
     rows = [
-        [Pairing(party.name, path, verdicts[row, at]) for at, path in enumerate(paths)]
+        [MatrixCell(party.name, path, verdicts[row, at]) for at, path in enumerate(paths)]
         for row, party in enumerate(parties)
     ]
     ranges = [
         range_of(
             row[0].consumer,
-            [Tried(r, None if at in unfetched else row[at].verdict) for r, at in placed],
+            [TriedRelease(r, None if at in unfetched else row[at].verdict) for r, at in placed],
             shipped[package],
         )
         for row in rows

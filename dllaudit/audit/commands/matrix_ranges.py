@@ -39,13 +39,13 @@ class Range(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tried:
+class TriedRelease:
     release: PackageRelease
     # None where it could not be fetched.
     verdict: Verdict | None
 
 
-def range_of(consumer: str, tried: list[Tried], shipped: set[str]) -> Range:
+def range_of(consumer: str, tried: list[TriedRelease], shipped: set[str]) -> Range:
     """Sum up the releases, given in version order. `shipped` are the `file_names` of them all."""
     verdicts: dict[Version, list[Verdict | None]] = defaultdict(list)
     for one in tried:

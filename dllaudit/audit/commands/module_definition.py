@@ -79,7 +79,7 @@ def module_definition(
         evidence.add(of_policy(replace(build, modules=[linked]), policy, requirements, settings))
     if objects:
         evidence.results = list(map(_as_undefined, evidence.results))
-        evidence.problems = list(map(_with_way_out, evidence.problems))
+        evidence.problems = list(map(_with_advice_to_narrow, evidence.problems))
     entries = [_entry(symbol, module) for symbol in symbols]
     return DefFile.of(
         judge([evidence], Terms(requirements.policies, settings.today)).verdict,
@@ -248,7 +248,7 @@ def _as_undefined(result: Result) -> Result:
     )
 
 
-def _with_way_out(problem: Problem) -> Problem:
+def _with_advice_to_narrow(problem: Problem) -> Problem:
     if problem.rule not in (Rule.OVER_BUDGET, Rule.NEAR_EXPORT_LIMIT):
         return problem
     remedy = (

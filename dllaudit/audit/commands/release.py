@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dllaudit.audit.checks.files import share_of_limit
 from dllaudit.audit.commands.diff import Diff
-from dllaudit.audit.commands.matrix import Pairing
+from dllaudit.audit.commands.matrix import MatrixCell
 from dllaudit.audit.evidence.build import of_artifacts, of_build, of_policy
 from dllaudit.audit.evidence.change import explained_changes, of_change
 from dllaudit.audit.evidence.consumer import ConsumerCheck, explained, of_headers
@@ -61,7 +61,7 @@ class Release(Verdict):
     artifacts: dict[str, Build]
     steps: list[Step]
     # A row for each consumer.
-    rows: list[list[Pairing]]
+    rows: list[list[MatrixCell]]
     # From the previous release to the artifacts.
     changes: Diff | None
     inputs: list[Digest]
@@ -145,7 +145,7 @@ def release(
     lost = explained_changes(seen.changes, builds, headers, requirements) if seen else None
     judged = judge([*cells, own], terms, lost)
     verdicts = iter(judged.parts)
-    rows = [[Pairing(name, path, next(verdicts)) for path in row] for name, row in consumers]
+    rows = [[MatrixCell(name, path, next(verdicts)) for path in row] for name, row in consumers]
     changes = None
     if previous and seen and (compatibility := judged.compatibility):
         shown = {"old": previous, "new": builds[0], "consumers": [], "used": set[Symbol]()}
@@ -176,7 +176,7 @@ def _meant_for(consumer: Consumer, artifacts: dict[str, Build]) -> list[str]:
     return fitting or list(artifacts)
 
 
-def _consumers_step(rows: list[list[Pairing]], previous: Build | None) -> Step:
+def _consumers_step(rows: list[list[MatrixCell]], previous: Build | None) -> Step:
     verdict = combined([cell.verdict for row in rows for cell in row])
     names = [row[0].consumer for row in rows]
     count = sum(len(row[0].verdict.results) for row in rows)

@@ -73,7 +73,7 @@ def of_build(
     excuses = Excuses(graph)
     for consumer in consumers:
         graph = consumer.without_known_failures(graph)
-    problems = list(map(excuses.applied, _proven(graph)))
+    problems = list(map(excuses.applied, _proven_problems(graph)))
     if consumers:
         problems = [replace(each, circumstance=Circumstance.UNNEEDED) for each in problems]
     else:
@@ -90,7 +90,7 @@ def _file_problems(build: Build, settings: Settings) -> Iterator[Problem]:
         yield from files.forwarder_problems(resolver, module)
 
 
-def _proven(graph: LoadGraph) -> list[Problem]:
+def _proven_problems(graph: LoadGraph) -> list[Problem]:
     """List what the files at hand prove, whatever else the machine has."""
     return [*load_problems(graph), *wheel_problems(graph)]
 
@@ -160,10 +160,14 @@ def of_loading(
         depths=names_of(graph.parents),
         checks=[Check.IMPORTS],
     )
-    evidence.note(_unseen(surroundings))
+    evidence.note(_beyond_the_files(surroundings))
     evidence.note(_unfollowed(surroundings), needs_input=True)
     evidence.not_checked += requirement_notes(graph)
-    problems = [*_proven(graph), *absence_problems(graph), *files.unreadable_problems(target)]
+    problems = [
+        *_proven_problems(graph),
+        *absence_problems(graph),
+        *files.unreadable_problems(target),
+    ]
     problems += files.unreadable_problems(others, Circumstance.UNNEEDED)
     problems += (problem for check in _CHECKS_OF_A_WHOLE for problem in check(graph, surroundings))
     # An installation has forwarders that lead nowhere by design, and nothing imports them.
@@ -189,7 +193,7 @@ def _unfollowed(surroundings: Surroundings) -> Iterator[str]:
             yield f"{folder}, which the environment imports from and which is not on this machine"
 
 
-def _unseen(surroundings: Surroundings) -> list[str]:
+def _beyond_the_files(surroundings: Surroundings) -> list[str]:
     notes = ["DLLs that are loaded with `LoadLibrary`, which no import table shows"]
     if not surroundings.has_search_order:
         return [

@@ -8,7 +8,7 @@ from dllaudit.model.surroundings import Folder, Surroundings
 from dllaudit.windows.assemblies import is_common_controls_6
 
 
-class Searched(IntFlag):
+class SearchFlags(IntFlag):
     """The `LOAD_LIBRARY_SEARCH_` flags, which `/DEPENDENTLOADFLAG` takes."""
 
     DLL_LOAD_DIR = 0x100
@@ -20,15 +20,15 @@ class Searched(IntFlag):
 _DEFAULT_DIRS = 0x1000
 
 
-def confinement(importer: Module, dll: str) -> Searched:
+def confinement(importer: Module, dll: str) -> SearchFlags:
     """Give the only folders that are searched for an import. Empty for the usual order."""
     flags = importer.image.dependent_load_flags if importer.image else 0
     # A delay import or a forwarder is loaded later, without these flags.
     if not flags or all(entry.delayed for entry in importer.imports if entry.dll.lower() == dll):
-        return Searched(0)
+        return SearchFlags(0)
     if flags & _DEFAULT_DIRS:
-        flags |= Searched.APPLICATION_DIR | Searched.USER_DIRS | Searched.SYSTEM32
-    return Searched(flags & sum(Searched))
+        flags |= SearchFlags.APPLICATION_DIR | SearchFlags.USER_DIRS | SearchFlags.SYSTEM32
+    return SearchFlags(flags & sum(SearchFlags))
 
 
 def folder_on_disk(module: Module, around: Surroundings) -> Folder | None:

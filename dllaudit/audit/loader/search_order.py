@@ -7,7 +7,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dllaudit.audit.loader.copies import is_of_other_configuration
-from dllaudit.audit.loader.redirection import Searched, assembly_folders, confinement, has_no_code
+from dllaudit.audit.loader.redirection import (
+    SearchFlags,
+    assembly_folders,
+    confinement,
+    has_no_code,
+)
 from dllaudit.model.binary import machines_agree
 from dllaudit.model.build import Build, Unreadable, folders_of, real_path_of, stable_dll_name
 from dllaudit.model.module import Module
@@ -92,7 +97,7 @@ class UnorderedSearch:
     def _are_out_of_reach(self, copies: list[Module], name: str, importer: Module) -> bool:
         """Whether the files show that the loader finds none of these, whatever the search path."""
         if is_program(importer):
-            return confinement(importer, name) == Searched.SYSTEM32
+            return confinement(importer, name) == SearchFlags.SYSTEM32
         if not has_no_code(importer, self.around) or beside(importer, copies):
             return False
         # pip installs what is under `NAME.data` elsewhere.
@@ -223,13 +228,13 @@ class OrderedSearch:
         return Source.PROGRAM, _in([self._program_folder], name)
 
     def _confined_places(
-        self, searched: Searched, name: str, importer: Module, root: Module
+        self, searched: SearchFlags, name: str, importer: Module, root: Module
     ) -> Iterator[tuple[Source, Sequence[_File]]]:
-        if Searched.DLL_LOAD_DIR in searched:
+        if SearchFlags.DLL_LOAD_DIR in searched:
             yield Source.BESIDE, self._beside_root(name, importer)
-        if Searched.APPLICATION_DIR in searched:
+        if SearchFlags.APPLICATION_DIR in searched:
             yield self._application_folder(name, root)
-        if Searched.USER_DIRS in searched and (python := self.around.environment):
+        if SearchFlags.USER_DIRS in searched and (python := self.around.environment):
             yield from self._added_places(python, name, importer, root)
         # Flags that leave it out are rare, and which of its DLLs are loaded already is unknown.
         yield Source.SYSTEM, _in([self.around.system], name)

@@ -15,7 +15,7 @@ from dllaudit.prose import Message
 from dllaudit.windows import symbols
 from dllaudit.windows.symbols import Supplier, windows_symbol
 from dllaudit.windows.table import signature_key
-from dllaudit.windows.well_known import KnownLibrary, KnownSymbol, table
+from dllaudit.windows.well_known import KnownLibrary, KnownSymbol, well_known
 
 _SEVERAL_WORDS = re.compile(r"[A-Z]+[a-z0-9]+[A-Z]\w+")
 # The linker adds these by itself, unless it is told not to.
@@ -87,13 +87,13 @@ class Unresolved:
 
     @property
     def library(self) -> KnownLibrary | None:
-        rows = table().libraries
+        rows = well_known().libraries
         return next((row for row in rows if any(map(row.names.match, self.spellings))), None)
 
 
 def diagnose_from_name(name: Unresolved) -> Result | None:
     """Find a cause that the name proves, whatever the build exports."""
-    found = name.sign_among(table().signs)
+    found = name.sign_among(well_known().signs)
     if name.need.dll or name.need.at_load:
         # It is known which DLL owes the name, so all that is left to learn is which build of it.
         return found if found and found.cause is Cause.DEBUG_RELEASE else None
@@ -103,7 +103,10 @@ def diagnose_from_name(name: Unresolved) -> Result | None:
 def diagnose_as_foreign(name: Unresolved) -> Result | None:
     """Attribute a name to Windows, MinGW or a well-known library."""
     return (
-        _of_windows(name) or name.sign_among(table().hints) or _of_mingw(name) or _of_library(name)
+        _of_windows(name)
+        or name.sign_among(well_known().hints)
+        or _of_mingw(name)
+        or _of_library(name)
     )
 
 
@@ -174,7 +177,7 @@ def _of_windows(name: Unresolved) -> Result | None:
         return None
     library = supplier.library
     # No library has some of the GUIDs that the headers of Windows declare.
-    if not library and not supplier.dll and (hint := name.sign_among(table().hints)):
+    if not library and not supplier.dll and (hint := name.sign_among(well_known().hints)):
         return hint
     if library and name.is_gnu:
         library = f"-l{library.removesuffix('.lib')}"

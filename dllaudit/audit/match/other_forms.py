@@ -27,7 +27,7 @@ from dllaudit.names.similarity import (
     likeness,
 )
 from dllaudit.prose import Message
-from dllaudit.windows.well_known import Mismatch, table
+from dllaudit.windows.well_known import Mismatch, well_known
 
 MOST_CANDIDATES = _ARGUMENTS_SHOWN = 5
 _WIDE_THIS = re.compile(r"@[A-V]E[GH]?[A-D]A")
@@ -50,7 +50,7 @@ def with_build_setting(result: Result, wanted: Signature) -> Result:
     if wanted.parameters is None and not wanted.type:
         return result
     needed, offered = (set(_QUALIFIED.findall(side.readable)) for side in (wanted, nearest))
-    for row in table().mismatches:
+    for row in well_known().mismatches:
         ours, theirs = _marked(needed, row), _marked(offered, row)
         if not _differ(ours, theirs, row):
             continue

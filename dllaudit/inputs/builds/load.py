@@ -26,9 +26,9 @@ def load_build(
     if local == roots:
         return parts[0]
     from dllaudit.inputs.builds.pypi.fetch import fetch_release
-    from dllaudit.inputs.builds.pypi.spec import suiting
+    from dllaudit.inputs.builds.pypi.spec import with_wheels_for
 
-    settings = suiting(settings, parts[0].modules if parts else ())
+    settings = with_wheels_for(settings, parts[0].modules if parts else ())
     parts += [fetch_release(root, settings, suffixes) for root in roots if is_spec(root)]
     modules = [module for part in parts for module in part.modules]
     return Build(
@@ -52,11 +52,11 @@ def load_exporting_build(paths: Paths, settings: Settings) -> Build:
 
 def load_side_by_side(groups: list[list[str]], settings: Settings) -> list[Build]:
     """Load each group of paths as a build, with labels that tell the builds apart."""
-    from dllaudit.inputs.builds.pypi.spec import suiting
+    from dllaudit.inputs.builds.pypi.spec import with_wheels_for
 
     # The local builds come first, as they say which wheels to fetch.
     local = [None if is_spec(g[0]) else load_exporting_build(g, settings) for g in groups]
-    settings = suiting(settings, (m for build in local if build for m in build.modules))
+    settings = with_wheels_for(settings, (m for build in local if build for m in build.modules))
     builds = [b or load_exporting_build(g, settings) for b, g in zip(local, groups, strict=True)]
     names = iter(distinct_names([path for group in groups for path in group]))
     for build, group in zip(builds, groups, strict=True):

@@ -28,7 +28,7 @@ from dllaudit.inputs.files.kinds import (
     kind_by_name,
 )
 from dllaudit.inputs.files.objects import is_archive
-from dllaudit.inputs.files.walk import Search, distinct_paths
+from dllaudit.inputs.files.walk import FileSearch, distinct_paths
 from dllaudit.model.build import Build
 from dllaudit.model.needs import Consumer, Location, Need
 from dllaudit.model.paths import Paths, is_spec
@@ -44,7 +44,7 @@ def load_consumers(paths: Paths, settings: Settings, as_one: bool = False) -> li
     consumers = []
     loose: list[File] = []
     linux: dict[str, list[File]] = {}
-    search = Search((*LINKED_SUFFIXES, SHARED_OBJECT_SUFFIX), settings.progress)
+    search = FileSearch((*LINKED_SUFFIXES, SHARED_OBJECT_SUFFIX), settings.progress)
     for path in distinct_paths(expand(paths)):
         if is_spec(path):
             consumers.append(_from_index(path, settings))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from dllaudit.errors import FormatError
 from dllaudit.formats import package_records as records
-from dllaudit.inputs.environment.folders import DiskFolder, Layout
+from dllaudit.inputs.environment.folders import DiskFolder, EnvironmentFolders
 from dllaudit.inputs.files.file import blaming, named_file
 from dllaudit.inputs.files.kinds import WIDE_ENCODINGS
 from dllaudit.inputs.requirement_specs import conda_requirement, pip_requirement
@@ -19,8 +19,8 @@ _INFO_SUFFIXES = (".dist-info", ".egg-info")
 
 
 class Packages:
-    def __init__(self, layout: Layout, markers: dict[str, str]) -> None:
-        self._disk = layout.disk
+    def __init__(self, folders: EnvironmentFolders, markers: dict[str, str]) -> None:
+        self._disk = folders.disk
         self._markers = markers
         # By canonical name. A conda package is also here under the name that pip knows it by.
         self.by_name: dict[str, list[Package]] = defaultdict(list)
@@ -34,22 +34,22 @@ class Packages:
         # For those that list no files: editable installs and old eggs.
         self._folders: dict[str, Package] = {}
         self._requirements: dict[Package, list[Requirement]] = {}
-        for prefix in reversed(layout.prefixes):
+        for prefix in reversed(folders.prefixes):
             if folder := prefix.below("conda-meta"):
                 for path in folder.ending_in(".json"):
                     self._add_conda(path, prefix)
-        for site in layout.sites:
+        for site in folders.sites:
             for path in site.ending_in(*_INFO_SUFFIXES):
                 self._add_distribution(path, site)
-        for link in layout.links:
-            if link.folder is None:
+        for entry in folders.path_entries:
+            if entry.folder is None:
                 continue
-            if owner := self.owner_of(link.source):
-                self._folders[link.folder.real_path.lower()] = owner
-            elif not link.package:
+            if owner := self.owner_of(entry.source):
+                self._folders[entry.folder.real_path.lower()] = owner
+            elif not entry.package:
                 # `setup.py develop` leaves the metadata among the sources.
-                for path in link.folder.ending_in(*_INFO_SUFFIXES):
-                    self._add_distribution(path, link.folder)
+                for path in entry.folder.ending_in(*_INFO_SUFFIXES):
+                    self._add_distribution(path, entry.folder)
 
     def _add_conda(self, path: str, prefix: DiskFolder) -> None:
         text = _text(path)

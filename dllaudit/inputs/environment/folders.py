@@ -123,7 +123,7 @@ _FREE_THREADED = re.compile(r"python3\.\d+t\.exe")
 _SITE = ("Lib", "site-packages")
 
 
-class Link(NamedTuple):
+class PathEntry(NamedTuple):
     """A folder that a file in site-packages makes importable, as for an editable install."""
 
     source: str
@@ -142,7 +142,7 @@ class Link(NamedTuple):
 
 
 @dataclass
-class Layout:
+class EnvironmentFolders:
     disk: Disk
     root: DiskFolder
     # Of pyvenv.cfg. None if it is no virtual environment.
@@ -179,8 +179,8 @@ class Layout:
         return [site for prefix in prefixes if (site := prefix.below(*_SITE))]
 
     @cached_property
-    def links(self) -> list[Link]:
-        links = []
+    def path_entries(self) -> list[PathEntry]:
+        entries = []
         # An embedded Python lists its folders in a file beside the interpreter.
         path_files = self.root.ending_in("._pth")
         for site in self.sites:
@@ -188,18 +188,22 @@ class Layout:
             for path in site.ending_in("_finder.py"):
                 if os.path.basename(path).startswith("__editable__"):
                     mapping = read_editable_finder(named_file(path).text())
-                    links += [self._link(path, to, name) for name, to in mapping.items()]
+                    entries += [self._path_entry(path, to, name) for name, to in mapping.items()]
         for path in filter(os.path.isfile, path_files):
-            links += [self._link(path, line) for line in read_path_file(named_file(path).text())]
-        return [link for link in links if link.folder not in (self.root, *self.sites)]
+            entries += [
+                self._path_entry(path, line) for line in read_path_file(named_file(path).text())
+            ]
+        return [entry for entry in entries if entry.folder not in (self.root, *self.sites)]
 
     @cached_property
     def unfollowed(self) -> list[str]:
         """meson-python's loaders of editable installs, which run the build to find its modules."""
         return [path for site in self.sites for path in site.ending_in("_editable_loader.py")]
 
-    def _link(self, source: str, written: str, package: str = "") -> Link:
-        return Link(source, written, self._folder_at(os.path.dirname(source), written), package)
+    def _path_entry(self, source: str, written: str, package: str = "") -> PathEntry:
+        return PathEntry(
+            source, written, self._folder_at(os.path.dirname(source), written), package
+        )
 
     def _folder_at(self, start: str, written: str) -> DiskFolder | None:
         path = os.path.normpath(os.path.join(start, written.replace("\\", "/")))
@@ -208,7 +212,7 @@ class Layout:
         return self.root if os.path.samefile(path, self.root.path) else self.disk.folder(path)
 
 
-def find_layout(path: str, disk: Disk) -> Layout:
+def find_folders(path: str, disk: Disk) -> EnvironmentFolders:
     root = disk.folder(os.path.normpath(path))
     if not is_environment(root):
         problem = "it is no Python environment (no pyvenv.cfg, conda-meta or python.exe)"
@@ -221,7 +225,9 @@ def find_layout(path: str, disk: Disk) -> Layout:
             f"{path}: it is no environment for Windows (no python.exe or Lib/site-packages)"
         )
     settings = root.file("pyvenv.cfg")
-    return Layout(disk, root, read_venv_settings(named_file(settings).text()) if settings else None)
+    return EnvironmentFolders(
+        disk, root, read_venv_settings(named_file(settings).text()) if settings else None
+    )
 
 
 def is_environment(folder: DiskFolder) -> bool:

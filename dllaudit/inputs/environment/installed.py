@@ -10,7 +10,13 @@ from typing import NamedTuple
 from dllaudit.errors import InputError
 from dllaudit.grouping import grouped
 from dllaudit.inputs.environment.distributions import TEXT_SUFFIXES, Packages
-from dllaudit.inputs.environment.folders import INTERPRETER, Disk, DiskFolder, Layout, find_layout
+from dllaudit.inputs.environment.folders import (
+    INTERPRETER,
+    Disk,
+    DiskFolder,
+    EnvironmentFolders,
+    find_folders,
+)
 from dllaudit.inputs.files.walk import walk
 from dllaudit.inputs.requirement_specs import LAST_PATCH, windows_markers
 from dllaudit.model.build import Unreadable
@@ -31,7 +37,7 @@ _CONDA_ADDS = ("Library/bin", "Library/mingw-w64/bin", "Library/usr/bin", "Scrip
 _PLATFORM_TAGS = {machine: tag for tag, machine in PLATFORM_MACHINES.items()}
 
 
-class Entry(NamedTuple):
+class ImportableFile(NamedTuple):
     """A file where Python imports from."""
 
     # Its folders and its name up to the first dot, in lower case: ("torch", "_c").
@@ -39,24 +45,24 @@ class Entry(NamedTuple):
     path: str
 
 
-class Contents:
+class FileIndex:
     """The names of an environment's files, and which of them Python can import."""
 
-    def __init__(self, layout: Layout, tag: str) -> None:
+    def __init__(self, folders: EnvironmentFolders, tag: str) -> None:
         """The tag is the interpreter's, as in `cp311-win_amd64`, or as much as is known of it."""
-        self._layout = layout
+        self._folders = folders
         self._tag = tag
 
     @cached_property
     def import_roots(self) -> list[tuple[DiskFolder, tuple[str, ...]]]:
         """The folders that Python imports from, each with its name if it is a package."""
-        layout = self._layout
-        standard = layout.home.below("DLLs") if layout.home else None
+        folders = self._folders
+        standard = folders.home.below("DLLs") if folders.home else None
         roots: list[tuple[DiskFolder, tuple[str, ...]]] = [(standard, ())] if standard else []
-        roots += [(site, ()) for site in layout.sites]
-        for link in layout.links:
-            if link.folder:
-                roots.append((link.folder, tuple(filter(None, link.package.lower().split(".")))))
+        roots += [(site, ()) for site in folders.sites]
+        for entry in folders.path_entries:
+            if entry.folder:
+                roots.append((entry.folder, tuple(filter(None, entry.package.lower().split(".")))))
         return roots
 
     @cached_property
@@ -67,7 +73,7 @@ class Contents:
     @cached_property
     def by_name(self) -> dict[str, list[str]]:
         trees = list(self._trees.values())
-        for prefix in self._layout.prefixes:
+        for prefix in self._folders.prefixes:
             others = [prefix.below(name) for name in _NOT_ITS_OWN]
             others.append(prefix.below("Lib", "site-packages"))
             left_out = {*self._trees, *(folder.path for folder in others if folder)}
@@ -78,18 +84,18 @@ class Contents:
                 paths[relative.rpartition("/")[2].lower()].append(path)
         return dict(paths)
 
-    def ending_in(self, suffix: str) -> Iterator[Entry]:
+    def ending_in(self, suffix: str) -> Iterator[ImportableFile]:
         # An embedded Python keeps its standard modules beside the interpreter.
-        for path in self._layout.home.ending_in(suffix) if self._layout.home else ():
-            yield Entry((os.path.basename(path).lower().partition(".")[0],), path)
+        for path in self._folders.home.ending_in(suffix) if self._folders.home else ():
+            yield ImportableFile((os.path.basename(path).lower().partition(".")[0],), path)
         for root, package in self.import_roots:
             for path, relative in self._trees[root.path]:
                 if relative.lower().endswith(suffix):
                     *folders, name = relative.lower().split("/")
-                    yield Entry((*package, *folders, name.partition(".")[0]), path)
+                    yield ImportableFile((*package, *folders, name.partition(".")[0]), path)
 
     @cached_property
-    def extensions(self) -> list[Entry]:
+    def extensions(self) -> list[ImportableFile]:
         """The extension modules. Of several builds of one, those that this interpreter takes."""
         found = (e for e in self.ending_in(".pyd") if all(map(str.isidentifier, e.dotted[:-1])))
         builds = grouped(found, lambda entry: (os.path.dirname(entry.path), entry.dotted))
@@ -100,7 +106,7 @@ class Contents:
                 chosen += [entry for entry in entries if self._fits(entry)] or entries
         return chosen
 
-    def _fits(self, entry: Entry) -> bool:
+    def _fits(self, entry: ImportableFile) -> bool:
         tag = _TAG.search(entry.path.lower())
         return tag is None or tag[1].startswith(self._tag)
 
@@ -121,20 +127,20 @@ def _files_under(root: str, left_out: set[str]) -> list[tuple[str, str]]:
 class InstalledEnvironment:
     def __init__(self, path: str, disk: Disk) -> None:
         self.disk = disk
-        self.layout = find_layout(path, disk)
-        self.path = self.layout.root.path
-        self.home = self.layout.home
+        self.folders = find_folders(path, disk)
+        self.path = self.folders.root.path
+        self.home = self.folders.home
         self._reach: dict[Package, list[Package]] = {}
         self._copies: dict[str, dict[Package | None, list[Module | Unreadable]]] = {}
-        program = self.home.get(self.layout.interpreter_name) if self.home else None
+        program = self.home.get(self.folders.interpreter_name) if self.home else None
         # The Store's Python, on which a virtual environment may rest, cannot be opened.
-        if isinstance(program, Unreadable) and self.layout.venv is None:
+        if isinstance(program, Unreadable) and self.folders.venv is None:
             raise InputError(": ".join(program))
         self.interpreter = program if isinstance(program, Module) else None
 
     @cached_property
     def version(self) -> tuple[int, int] | None:
-        venv = self.layout.venv or {}
+        venv = self.folders.venv or {}
         imports = self.interpreter.imports if self.interpreter else []
         matches = [_LIBRARY.fullmatch(entry.dll.lower()) for entry in imports]
         matches += [_VERSION.match(venv.get(key, "")) for key in ("version", "version_info")]
@@ -154,22 +160,22 @@ class InstalledEnvironment:
             return major, minor, image.file_version[2] // 1000
         records = self.home.below("conda-meta") if self.home else None
         stated = [name.removeprefix("python-") for name in (records.entries if records else ())]
-        stated += [(self.layout.venv or {}).get(key, "") for key in ("version", "version_info")]
+        stated += [(self.folders.venv or {}).get(key, "") for key in ("version", "version_info")]
         matches = (re.match(rf"{major}\.{minor}\.(\d{{1,3}})", text) for text in stated)
         return major, minor, next((int(match[1]) for match in matches if match), LAST_PATCH)
 
     @cached_property
     def is_free_threaded(self) -> bool | None:
-        layout = self.layout
+        folders = self.folders
         pythons = imported_pythons(self.interpreter) if self.interpreter else []
-        if layout.interpreter_name != INTERPRETER or any(p.is_free_threaded for p in pythons):
+        if folders.interpreter_name != INTERPRETER or any(p.is_free_threaded for p in pythons):
             return True
         # The interpreters of an installation share its packages. A virtual environment has one.
-        return False if pythons and layout.base_executable else None
+        return False if pythons and folders.base_executable else None
 
     @cached_property
     def machine(self) -> str | None:
-        scripts = self.layout.root.below("Scripts")
+        scripts = self.folders.root.below("Scripts")
         program = self.interpreter or (scripts.get(INTERPRETER) if scripts else None)
         return program.machine if isinstance(program, Module) else None
 
@@ -182,24 +188,24 @@ class InstalledEnvironment:
 
     @cached_property
     def absent_folders(self) -> list[str]:
-        links = [link for link in self.layout.links if link.folder is None]
-        return list(dict.fromkeys(link.written for link in links if link.is_absent))
+        entries = [entry for entry in self.folders.path_entries if entry.folder is None]
+        return list(dict.fromkeys(entry.written for entry in entries if entry.is_absent))
 
     @cached_property
     def packages(self) -> Packages:
-        return Packages(self.layout, windows_markers(self.full_version, self.machine))
+        return Packages(self.folders, windows_markers(self.full_version, self.machine))
 
     @cached_property
-    def contents(self) -> Contents:
+    def contents(self) -> FileIndex:
         if self.version is None:
-            return Contents(self.layout, "")
+            return FileIndex(self.folders, "")
         platform = _PLATFORM_TAGS.get(self.machine or "", "")
         threads = "t" if self.is_free_threaded else ""
-        return Contents(self.layout, f"cp{self.version[0]}{self.version[1]}{threads}-{platform}")
+        return FileIndex(self.folders, f"cp{self.version[0]}{self.version[1]}{threads}-{platform}")
 
     @cached_property
     def unfollowed(self) -> list[str]:
-        owners = {path: self.packages.owner_of(path) for path in self.layout.unfollowed}
+        owners = {path: self.packages.owner_of(path) for path in self.folders.unfollowed}
         return sorted({str(owner or base_name(path)) for path, owner in owners.items()})
 
     def copies_of(self, name: str) -> list[Module | Unreadable]:
@@ -262,7 +268,7 @@ def extensions_named(environment: InstalledEnvironment, name: str) -> list[str]:
     return [e.path for e in environment.contents.extensions if e.dotted[-len(dotted) :] == dotted]
 
 
-def _below(entries: list[Entry], dotted: tuple[str, ...]) -> list[str]:
+def _below(entries: list[ImportableFile], dotted: tuple[str, ...]) -> list[str]:
     return [entry.path for entry in entries if entry.dotted[: len(dotted)] == dotted]
 
 
@@ -295,10 +301,10 @@ def nothing_to_load(environment: InstalledEnvironment, name: str) -> InputError:
     owners = packages.by_name.get(canonical_package(name)) or packages.by_module.get(
         name.lower(), []
     )
-    for link in environment.layout.links:
-        if link.folder is None and packages.owner_of(link.source) in owners:
-            return InputError(f"`{name}` is installed from {link.written}, which is not here")
-    if any(packages.owner_of(path) in owners for path in environment.layout.unfollowed):
+    for entry in environment.folders.path_entries:
+        if entry.folder is None and packages.owner_of(entry.source) in owners:
+            return InputError(f"`{name}` is installed from {entry.written}, which is not here")
+    if any(packages.owner_of(path) in owners for path in environment.folders.unfollowed):
         return InputError(f"`{name}` is installed as editable: give the path of its .pyd")
     return InputError(
         f"`{name}` in {environment.path} has no extension module or DLL, "

@@ -149,7 +149,7 @@ def _read(
     return Build(label, modules, unreadable=unreadable)
 
 
-def files_named(surroundings: Surroundings, text: str) -> list[Module | Unreadable]:
+def files_meant_by(surroundings: Surroundings, text: str) -> list[Module | Unreadable]:
     """Find the files that a message may mean by a module's name or another machine's path."""
     name = base_name(text)
     folders = [surroundings.host_folder, *surroundings.path, surroundings.system]
@@ -160,10 +160,10 @@ def files_named(surroundings: Surroundings, text: str) -> list[Module | Unreadab
         if name == text:
             paths = installed.extensions_named(environment, name) or paths
         files = [*map(environment.disk.read, paths), *files]
-    return nearest_by_path([file for file in dict.fromkeys(files) if file], text)
+    return _nearest_by_path([file for file in dict.fromkeys(files) if file], text)
 
 
-def nearest_by_path(modules: list[_File], text: str) -> list[_File]:
+def _nearest_by_path(modules: list[_File], text: str) -> list[_File]:
     """Pick the modules whose path ends most like this one."""
     tails = [_shared_tail(os.path.abspath(module.path), text) for module in modules]
     longest = max(tails, default=0)
@@ -224,17 +224,17 @@ def _of_dialog(
 
 def _named(text: str, build: Build, surroundings: Surroundings) -> list[Module]:
     """Find modules by a path, a file's name or a dotted name."""
-    if files := files_named(surroundings, text):
+    if files := files_meant_by(surroundings, text):
         return [file for file in files if isinstance(file, Module)]
     if found := build.loadable.by_name.get(base_name(text).lower(), []):
-        return nearest_by_path(found, text)
+        return _nearest_by_path(found, text)
     *packages, leaf = text.lower().split(".")
     extensions = [
         module for module in build.loadable.modules if module.name.lower().endswith(".pyd")
     ]
     found = [module for module in extensions if module.name.lower().partition(".")[0] == leaf]
     if found:
-        return nearest_by_path(found, "/".join([*packages, found[0].name]))
+        return _nearest_by_path(found, "/".join([*packages, found[0].name]))
     # The loader adds the extension to a name with none.
     return [] if "." in base_name(text) else _named(f"{text}.dll", build, surroundings)
 
@@ -246,7 +246,7 @@ def _damaged(text: str, build: Build, surroundings: Surroundings) -> list[Unread
         name = base_name(file.path).lower()
         return name in names or (name.endswith(".pyd") and name.partition(".")[0] in names)
 
-    files = [*files_named(surroundings, text), *filter(is_named, build.unreadable)]
+    files = [*files_meant_by(surroundings, text), *filter(is_named, build.unreadable)]
     return [file for file in files if isinstance(file, Unreadable) and file.is_damaged]
 
 

@@ -17,7 +17,7 @@ from dllaudit.inputs.files.file import (
     is_pipe,
     named_file,
 )
-from dllaudit.inputs.files.walk import Search, files_named
+from dllaudit.inputs.files.walk import FileSearch, files_named
 from dllaudit.model.paths import Paths
 
 
@@ -45,7 +45,7 @@ def _files_of(role: str, path: str) -> Iterable[File]:
         return [named_file(path)]
     if role == "manifest":
         return files_named(path, ".toml")
-    return Search(LINKED_SUFFIXES if role == "consumer" else BUILD_SUFFIXES).in_folder(path)
+    return FileSearch(LINKED_SUFFIXES if role == "consumer" else BUILD_SUFFIXES).in_folder(path)
 
 
 def _sha256(file: File) -> str:

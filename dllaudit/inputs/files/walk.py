@@ -38,7 +38,7 @@ _ARCHIVE_SUFFIXES = (*(s for kind in ARCHIVE_KINDS for s in kind.suffixes), *_UN
 _SKIPPED = (*SOURCE_SUFFIXES, *DATA_SUFFIXES, LICENSE_NAME)
 
 
-class Search:
+class FileSearch:
     """Finds the files with these suffixes, binaries of those kinds under any name, and such
     headers as have no suffix.
 
@@ -183,7 +183,7 @@ def distinct_files(
     paths: Iterable[str], suffixes: tuple[str, ...], progress: Progress = silent
 ) -> list[File]:
     """List the wanted files under several paths, each once however many ways lead to it."""
-    search = Search(suffixes, progress)
+    search = FileSearch(suffixes, progress)
     found: dict[tuple[str, str], File] = {}
     real_folder = cache(os.path.realpath)
 

@@ -76,7 +76,7 @@ def _spelled(item: Item, labels: tuple[str, str]) -> list[str]:
     if not item.contrast:
         return [shorten(item.title, _NAME_WIDTH, item.name)]
     sides = shorten_pair(item.contrast, _NAME_WIDTH, item.name)
-    return [f"{label} {plain.joined(side)}" for label, side in zip(labels, sides, strict=True)]
+    return [f"{label} {plain.text_of(side)}" for label, side in zip(labels, sides, strict=True)]
 
 
 def _of_symbol(problem: ProblemGroup, instance: Instance) -> Annotation:

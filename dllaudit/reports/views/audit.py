@@ -16,7 +16,7 @@ from dllaudit.reports.views.groups import (
     problem_groups,
     result_groups,
 )
-from dllaudit.reports.wording import breakdown, errors_of, found
+from dllaudit.reports.wording import breakdown, errors_of, failure_headline
 from dllaudit.windows.dlls import without_api_sets
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def _warnings(audit: Audit) -> int:
 
 def _headline(audit: Audit) -> str:
     if errors := errors_of(audit):
-        return found(errors)
+        return failure_headline(errors)
     if warnings := _warnings(audit):
         return f"Found no errors, but {count_of(warnings, 'warning')}."
     return "Found no errors."

@@ -32,7 +32,7 @@ from dllaudit.reports.document import (
 from dllaudit.reports.titles import title_of
 from dllaudit.reports.views import records
 from dllaudit.reports.views.groups import finding_groups, number
-from dllaudit.reports.wording import errors_of, fitting, found, name_item
+from dllaudit.reports.wording import errors_of, failure_headline, headline_that_fits, name_item
 
 if TYPE_CHECKING:
     from dllaudit.reports.shapes import (
@@ -290,7 +290,11 @@ def _unused_section(usage: Usage, label: str) -> Section:
 
 def _headline(budgets: Budgets) -> str:
     errors = errors_of(budgets)
-    return found(errors) if errors else fitting(_outcome(budgets), "Found no errors.")
+    return (
+        failure_headline(errors)
+        if errors
+        else headline_that_fits(_outcome(budgets), "Found no errors.")
+    )
 
 
 def _summary(budgets: Budgets) -> list[str]:

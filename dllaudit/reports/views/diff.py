@@ -39,8 +39,8 @@ from dllaudit.reports.wording import (
     commas,
     dlls_of,
     errors_of,
-    fitting,
-    found,
+    failure_headline,
+    headline_that_fits,
     layout_warnings,
     listed_once,
     loss_item,
@@ -142,11 +142,13 @@ def _headline(diff: Diff) -> str:
     errors = errors_of(diff)
     breaking = breaking_changes(diff)
     if hurt := listed_once(r.consumer for r in diff.results if r.severity == "error"):
-        return fitting(f"{found(errors).removesuffix('.')} for {hurt}.", found(errors))
+        return headline_that_fits(
+            f"{failure_headline(errors).removesuffix('.')} for {hurt}.", failure_headline(errors)
+        )
     if errors and set(map(id, errors)) <= set(map(id, breaking)):
         return f"Found {count_of(len(errors), 'breaking change')}."
     if errors:
-        return found(errors)
+        return failure_headline(errors)
     if diff.bump == "major" and not diff.consumers:
         return f"Found {count_of(len(breaking), 'breaking change')}, as a major version may have."
     uncertain = layout_warnings(diff)
@@ -155,7 +157,7 @@ def _headline(diff: Diff) -> str:
     )
     if diff.consumers:
         count = count_of(len(diff.consumers), "consumer")
-        return fitting(
+        return headline_that_fits(
             *(template.format(f" for {whom}") for whom in (listing(diff.consumers), count))
         )
     return template.format("") if uncertain else "Found no breaking change."

@@ -6,7 +6,7 @@ from functools import singledispatch
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from dllaudit.audit.commands.find import Hit, ReleaseSearch, Search, Searched
+from dllaudit.audit.commands.find import Hit, ReleaseSearch, Search, SearchedRelease
 from dllaudit.audit.loader.copies import Copies
 from dllaudit.audit.results import Verdict
 from dllaudit.grouping import grouped
@@ -29,7 +29,13 @@ from dllaudit.reports.plain import inert, visible
 from dllaudit.reports.titles import title_of
 from dllaudit.reports.views import records
 from dllaudit.reports.views.groups import problem_groups
-from dllaudit.reports.wording import copy_key, fitting, loss_item, name_item, version_ranges
+from dllaudit.reports.wording import (
+    copy_key,
+    headline_that_fits,
+    loss_item,
+    name_item,
+    version_ranges,
+)
 from dllaudit.windows.flavours import flavour_of
 
 if TYPE_CHECKING:
@@ -110,11 +116,13 @@ def _headline(search: Search) -> str:
     if not search.hits:
         binaries = count_of(len(search.build.modules), "binary", "binaries")
         opening = f"No export of {binaries} matches"
-        return fitting(f"{opening} {search.pattern}", f"{opening} the pattern")
+        return headline_that_fits(f"{opening} {search.pattern}", f"{opening} the pattern")
     found = f"Found {count_of(len(search.hits), 'export')}"
     if not search.is_partial:
         return found
-    return fitting(f"{found} with {search.pattern} in the name", f"{found} with that in the name")
+    return headline_that_fits(
+        f"{found} with {search.pattern} in the name", f"{found} with that in the name"
+    )
 
 
 def _summary(search: Search) -> list[str]:
@@ -188,7 +196,7 @@ def _releases_json(search: ReleaseSearch) -> "FindJson":
     return {**_json(search), "releases": list(map(_searched_json, search.releases))}
 
 
-def _searched_json(searched: Searched) -> "SearchedJson":
+def _searched_json(searched: SearchedRelease) -> "SearchedJson":
     path, release, search, problem, changes = searched
     return {
         "build": path,
@@ -218,7 +226,9 @@ def _releases_headline(search: ReleaseSearch) -> str:
     if having := sum(bool(each.hits) for each in searches):
         what = "Names with {} in them are" if search.is_partial else "{} is"
         template = f"{what} exported in {having:,} of {total}."
-    return fitting(template.format(search.pattern), sentence(template.format("the pattern")))
+    return headline_that_fits(
+        template.format(search.pattern), sentence(template.format("the pattern"))
+    )
 
 
 def _releases_summary(search: ReleaseSearch) -> list[str]:

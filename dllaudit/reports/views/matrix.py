@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from dllaudit.audit.commands.matrix import Matrix, Pairing
+from dllaudit.audit.commands.matrix import Matrix, MatrixCell
 from dllaudit.audit.commands.matrix_ranges import Range, unchecked_by_dll
 from dllaudit.audit.layouts import depth_lines
 from dllaudit.audit.problem import Problem, Result
@@ -132,7 +132,7 @@ def _json(matrix: Matrix) -> "MatrixJson":
     }
 
 
-def cells_json(rows: list[list[Pairing]]) -> "list[CellJson]":
+def cells_json(rows: list[list[MatrixCell]]) -> "list[CellJson]":
     return [
         {
             "consumer": consumer,
@@ -148,7 +148,7 @@ def cells_json(rows: list[list[Pairing]]) -> "list[CellJson]":
 
 
 def cell_verdicts(
-    rows: list[list[Pairing]], builds: list[str], listed: Container[object] = ()
+    rows: list[list[MatrixCell]], builds: list[str], listed: Container[object] = ()
 ) -> Iterator[BuildVerdict]:
     """Give each cell's verdict, without the findings that are `listed` elsewhere."""
     labels = dict(zip(builds, distinct_names(builds), strict=True))
@@ -160,7 +160,7 @@ def cell_verdicts(
 
 
 def grid(
-    rows: list[list[Pairing]],
+    rows: list[list[MatrixCell]],
     builds: list[str],
     unfetched: Mapping[str, str] | None = None,
     listed: Container[object] = (),

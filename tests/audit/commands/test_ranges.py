@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from dllaudit.audit.commands.matrix_ranges import Tried, range_of
+from dllaudit.audit.commands.matrix_ranges import TriedRelease, range_of
 from dllaudit.audit.problem import Result
 from dllaudit.audit.results import Verdict
 from dllaudit.audit.rules import Status
@@ -108,7 +108,7 @@ def test_pip_takes_no_tried_release_that_does_not_work(states, is_listed):
         return Verdict(results=[Result(need, Status(state), dll="geo.dll", severity=severity)])
 
     tried = [
-        Tried(
+        TriedRelease(
             PackageRelease("geo", version, offered),
             None if state == "unfetched" else verdict(state),
         )

@@ -75,7 +75,7 @@ _OTHERWISE = (
 )
 
 
-class Wanted(NamedTuple):
+class WantedFile(NamedTuple):
     """A file that the linker looked for."""
 
     # As the linker was given it. For `-lname`, only the name.
@@ -164,7 +164,7 @@ def _libraries_of(build: Build) -> dict[str, str]:
     return {library.path: "" for library in build.static_libraries} | imports
 
 
-def _exact_lead(wanted: Wanted, build: Build) -> Lead | None:
+def _exact_lead(wanted: WantedFile, build: Build) -> Lead | None:
     machines = _libraries_of(build)
     paths = [path for path in machines if base_name(path).lower() in wanted.spellings]
     if not paths:
@@ -187,13 +187,13 @@ def _exact_lead(wanted: Wanted, build: Build) -> Lead | None:
     return _lead("It is at {places}", remedy, places=tuple(places), option=option)
 
 
-def _nearest_lead(wanted: Wanted, build: Build) -> Lead | None:
+def _nearest_lead(wanted: WantedFile, build: Build) -> Lead | None:
     """Find the file of the nearest name. In a tie, a library comes before a DLL."""
     ranked = sorted(_leads(wanted, build), key=lambda pair: pair[0])
     return ranked[0][1] if ranked else None
 
 
-def _leads(wanted: Wanted, build: Build) -> Iterator[tuple[int, Lead]]:
+def _leads(wanted: WantedFile, build: Build) -> Iterator[tuple[int, Lead]]:
     objects = {library.path for library in build.static_libraries if library.is_object}
     for path, machine in _libraries_of(build).items():
         kinds = None if path in objects else _differences(wanted, base_name(path))
@@ -205,14 +205,14 @@ def _leads(wanted: Wanted, build: Build) -> Iterator[tuple[int, Lead]]:
             yield len(kinds), _dll_without_library(module, wanted.is_gnu)
 
 
-def _differences(wanted: Wanted, name: str) -> list[str] | None:
+def _differences(wanted: WantedFile, name: str) -> list[str] | None:
     kinds = name_differences(wanted.name, name)
     if kinds and (wanted.is_searched_by_stem or name.lower().endswith(".a")):
         return [kind for kind in kinds if kind != "prefix"]
     return kinds
 
 
-def _other_library(wanted: Wanted, path: str, is_import: bool, kinds: list[str]) -> Lead:
+def _other_library(wanted: WantedFile, path: str, is_import: bool, kinds: list[str]) -> Lead:
     name = base_name(path)
     finding, remedy = "The nearest is {path}", "Link {name} in its place, by its full path."
     if kinds:
@@ -257,22 +257,22 @@ def _dll_without_library(module: Module, is_gnu: bool = False) -> Lead:
     )
 
 
-def _wanted_by(failure: Failure) -> Wanted:
+def _wanted_by(failure: Failure) -> WantedFile:
     path = failure.subject
     if path.startswith("-l:"):
-        return Wanted(path.removeprefix("-l:"), is_gnu=True)
+        return WantedFile(path.removeprefix("-l:"), is_gnu=True)
     if path.startswith("-l") and not failure.code and not path.endswith((".obj", ".lib")):
-        return Wanted(path.removeprefix("-l"), is_gnu=True, is_searched_by_stem=True)
-    return Wanted(path, is_gnu=failure.linker == "gnu")
+        return WantedFile(path.removeprefix("-l"), is_gnu=True, is_searched_by_stem=True)
+    return WantedFile(path, is_gnu=failure.linker == "gnu")
 
 
-def _known(wanted: Wanted) -> KnownFile | None:
+def _known(wanted: WantedFile) -> KnownFile | None:
     if wanted.is_searched_by_stem:
         return known_gnu_library(wanted.name)
     return known_file(wanted.path)
 
 
-def _without_evidence(wanted: Wanted, build: Build) -> Lead:
+def _without_evidence(wanted: WantedFile, build: Build) -> Lead:
     if damaged := [f for f in build.unreadable if base_name(f.path).lower() in wanted.spellings]:
         return _lead("It is at {file.path}, but {file.reason}", "Get it again.", file=damaged[0])
     if wanted.name.lower().endswith(OBJECT_SUFFIXES):

@@ -16,7 +16,7 @@ from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
 from dllaudit.errors import FetchError, InputError
-from dllaudit.inputs.builds.pypi.spec import Spec, Target
+from dllaudit.inputs.builds.pypi.spec import Spec, WheelTarget
 from dllaudit.inputs.requirement_specs import allows_python
 from dllaudit.names.library_names import canonical_package
 
@@ -54,7 +54,7 @@ _AVAILABLE = re.compile(r"^Available versions: (.+)", re.MULTILINE)
 _UNREACHED = re.compile(r"^Could not fetch URL \S+ (?!404).*", re.MULTILINE)
 
 
-def list_versions(package: str, target: Target) -> str:
+def list_versions(package: str, target: WheelTarget) -> str:
     """Run `pip index`, and return its log, which names each file that it considered."""
     code, log = _run(["index", "versions", "-vv", *_options(target), "--", package])
     if code and "No matching distribution" not in log:
@@ -63,7 +63,11 @@ def list_versions(package: str, target: Target) -> str:
 
 
 def download(
-    package: str, version: Version, target: Target, scratch: Path, report: Callable[[int], None]
+    package: str,
+    version: Version,
+    target: WheelTarget,
+    scratch: Path,
+    report: Callable[[int], None],
 ) -> Path:
     """Download one wheel into `scratch`. `report` is told the bytes that have arrived."""
     folder = scratch / "wheel"
@@ -88,7 +92,7 @@ def reason_in(log: str) -> str:
     return f"pip says: {said[:200].rstrip('.')}"
 
 
-def _options(target: Target) -> list[str]:
+def _options(target: WheelTarget) -> list[str]:
     return [
         "--only-binary=:all:",
         "--implementation=cp",

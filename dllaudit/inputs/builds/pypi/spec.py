@@ -55,7 +55,7 @@ def parse_spec(text: str) -> Spec:
     return Spec(text, canonical_package(wanted.name), wanted.specifier)
 
 
-class Target(NamedTuple):
+class WheelTarget(NamedTuple):
     version: str
     abi: str
     platform: str
@@ -68,7 +68,7 @@ class Target(NamedTuple):
         return f"Python {self.version}{'t' if self.abi.endswith('t') else ''} on {self.platform}"
 
 
-def suiting(settings: Settings, binaries: Iterable[Module]) -> Settings:
+def with_wheels_for(settings: Settings, binaries: Iterable[Module]) -> Settings:
     """Default the wheels' Python and platform to what these binaries are built for."""
     pythons: set[str] = set()
     machines: set[str] = set()
@@ -92,7 +92,7 @@ def suiting(settings: Settings, binaries: Iterable[Module]) -> Settings:
     return _with_defaults(settings, pythons, platforms)
 
 
-def suiting_host(settings: Settings, around: Surroundings) -> Settings:
+def with_wheels_for_host(settings: Settings, around: Surroundings) -> Settings:
     """Default them to those of the environment, or else the program, that loads the build."""
     if environment := around.environment:
         version, threads = environment.version, "t" if environment.is_free_threaded else ""
@@ -101,7 +101,7 @@ def suiting_host(settings: Settings, around: Surroundings) -> Settings:
             p for p, machine in PLATFORM_MACHINES.items() if machine == environment.machine
         ]
         settings = _with_defaults(settings, pythons, platforms)
-    return suiting(settings, filter(None, [around.program]))
+    return with_wheels_for(settings, filter(None, [around.program]))
 
 
 def _with_defaults(
@@ -115,7 +115,7 @@ def _with_defaults(
     return replace(settings, wheels=wheels)
 
 
-def target_of(wheels: Wheels) -> Target:
+def target_of(wheels: Wheels) -> WheelTarget:
     import sysconfig
 
     own_platform = sysconfig.get_platform().replace("-", "_")
@@ -130,7 +130,7 @@ def target_of(wheels: Wheels) -> Target:
     major, minor, patch, threads = found.groups("")
     # Left to itself, pip takes the ABI from the Python that runs it.
     abi = f"cp{major}{minor}{'m' if int(minor) < 8 else threads}"
-    return Target(f"{major}.{minor}{patch}", abi, platform.lower())
+    return WheelTarget(f"{major}.{minor}{patch}", abi, platform.lower())
 
 
 def _one(values: tuple[str, ...], option: str) -> str | None:

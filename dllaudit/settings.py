@@ -23,6 +23,8 @@ class Wheels:
 
 @dataclass(frozen=True)
 class Settings:
+    """What loading and auditing need to know besides their inputs."""
+
     # DLLs that the user vouches for. Each may hold `*`.
     assume: tuple[str, ...] = ()
     # The day against which waivers expire.

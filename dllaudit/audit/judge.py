@@ -47,6 +47,8 @@ class Compatibility(NamedTuple):
 
 
 class Judgement(NamedTuple):
+    """All that `judge` concludes."""
+
     # On everything.
     verdict: Verdict
     # On each part of the evidence.

@@ -38,6 +38,8 @@ class Depth(StrEnum):
 
 
 class DllDepth(NamedTuple):
+    """How far one DLL was compared."""
+
     dll: str
     depth: Depth
     # Its headers were compared, and no table of the DLL itself.

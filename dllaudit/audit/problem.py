@@ -323,5 +323,6 @@ class Result(Problem):
 
 
 def need_key(consumer: str, dll: str | None, symbol: str) -> str:
+    """Make the key of a result, which stays the same from one wheel to the next."""
     files = (stable_dll_name(base_name(consumer)), stable_dll_name(dll or ""))
     return "|".join(filter(None, (*files, symbol)))

@@ -170,6 +170,7 @@ def _for_all(same: list[Problem]) -> Problem:
 
 
 def combined(verdicts: list[Verdict]) -> Verdict:
+    """Join verdicts, and keep one of each finding that several have."""
     findings = (finding for verdict in verdicts for finding in verdict.findings)
     return Verdict(
         results=[result for verdict in verdicts for result in verdict.results],

@@ -101,6 +101,7 @@ def show_text(pieces: Iterable[str]) -> None:
 
 
 def show(chunks: Iterable[bytes]) -> None:
+    """Write bytes to standard output."""
     try:
         for chunk in chunks:
             rest = memoryview(chunk)
@@ -116,6 +117,7 @@ def show(chunks: Iterable[bytes]) -> None:
 
 
 def note(text: str) -> None:
+    """Print a line to standard error."""
     from dllaudit.reports.plain import inert, visible
 
     # There is nowhere to report that this failed, and the exit code does not depend on it.

@@ -163,6 +163,8 @@ Outputs = Annotated[
 
 @dataclass(kw_only=True)
 class Needs:
+    """The options that say what is asked of a build."""
+
     manifests: Manifests
     consumers: Consumers
     assume: Assume
@@ -170,6 +172,8 @@ class Needs:
 
 @dataclass(kw_only=True)
 class Layouts:
+    """The options that say how deep builds are compared."""
+
     names_only: Annotated[
         bool, Option("--names-only", help="Leave out virtual tables and types.")
     ] = False
@@ -181,6 +185,8 @@ class Layouts:
 
 @dataclass(kw_only=True)
 class Fetching:
+    """The options that choose the wheels of `pypi:` builds."""
+
     python_version: Annotated[
         str | None,
         Option(
@@ -201,6 +207,8 @@ class Fetching:
 
 @dataclass(kw_only=True)
 class Loading:
+    """The options that say where a binary is loaded."""
+
     env: Annotated[
         str | None,
         Option(
@@ -230,6 +238,8 @@ class Loading:
 
 @dataclass(kw_only=True)
 class Report:
+    """The options that say where a report goes, and in which format."""
+
     shown: AuditFormat = None
     outputs: Outputs
     complete: Annotated[
@@ -239,6 +249,8 @@ class Report:
 
 @dataclass(kw_only=True)
 class ListingReport(Report):
+    """The report options of a query, which has no format for CI systems."""
+
     shown: ListingFormat = None
 
 

@@ -32,6 +32,7 @@ def decode_c_string(data: bytes) -> str:
 
 
 def take(data: Bytes, offset: int, size: int, what: str) -> bytes:
+    """Slice the data, or raise a `FormatError` that names `what` was to be read."""
     if offset < 0 or size < 0 or offset + size > len(data):
         raise FormatError(
             f"{what} ({size:,} bytes at offset {offset:#x}) runs past the end: "

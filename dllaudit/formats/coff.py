@@ -22,6 +22,8 @@ _ARGUMENT = re.compile(r'(?:"[^"]*+"?|[^ \t\r\n\0\ufeff"]++)++')
 
 @dataclass
 class Directives:
+    """The linker options that an object carries."""
+
     # Symbols that `/include:` forces into the link.
     includes: list[str] = field(default_factory=list)
     # The symbols behind `/export:`, whatever they are exported as. A forwarder has none.
@@ -106,6 +108,8 @@ class ObjectSymbol(NamedTuple):
 
 @dataclass(frozen=True)
 class CoffObject:
+    """An object file. Its contents can be read only while `data` is open."""
+
     data: Bytes
     machine: str
     sections: list[Section]

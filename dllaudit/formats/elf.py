@@ -33,6 +33,8 @@ class ElfImport(NamedTuple):
 
 
 class ElfFile(NamedTuple):
+    """What a Linux shared object or program links, defines and imports."""
+
     is_64_bit: bool
     soname: str | None
     # The libraries that it is linked against.

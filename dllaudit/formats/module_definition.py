@@ -28,6 +28,8 @@ _UNWRITABLE = re.compile(r'["\x00-\x1f\x7f\x85\u2028\u2029]|\\x[0-9a-f]{2}|^@?$|
 
 
 class DefinedExport(NamedTuple):
+    """An export as a .def file lists it."""
+
     # As the DLL exports it.
     name: str
     line: int
@@ -36,6 +38,8 @@ class DefinedExport(NamedTuple):
 
 
 class ModuleDefinition(NamedTuple):
+    """A .def file that was read."""
+
     dll: str | None
     exports: list[DefinedExport]
 

@@ -16,6 +16,8 @@ LAST_PATCH = 99
 
 
 class ParsedRequirement(NamedTuple):
+    """A requirement that applies on Windows."""
+
     name: str
     # Without markers, as an installer's command line takes it.
     text: str
@@ -25,6 +27,7 @@ class ParsedRequirement(NamedTuple):
 
 
 def windows_markers(version: tuple[int, int, int] | None, machine: str | None) -> dict[str, str]:
+    """Give the environment markers of this Python on Windows."""
     markers = {
         "os_name": "nt",
         "sys_platform": "win32",

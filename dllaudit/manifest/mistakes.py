@@ -27,6 +27,8 @@ _EXPECTED: dict[type[inspect.Type], str] = {
 
 
 class Mistake(NamedTuple):
+    """The keys and positions that lead to a refused value, and what is wrong with it."""
+
     place: Place
     cause: str
 

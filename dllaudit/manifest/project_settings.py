@@ -24,6 +24,8 @@ _PATH_KEYS = ("build", "manifests", "consumers", "headers", "old-headers", "prev
 
 @dataclass(frozen=True)
 class Project:
+    """The settings of one file, with the lines that errors point to."""
+
     path: str
     table: dict[str, Any]
     lines: Lines

@@ -50,6 +50,7 @@ def load_manifests(paths: Paths) -> list[Policy]:
 
 
 def parse_manifest(text: str, path: str) -> Policy:
+    """Parse a manifest's text. `path` names it in errors and in the places of its entries."""
     document = parse_toml(text, path)
     reader = _Reader(path, Lines(text))
     policy = reader.policy(reader.validate(document))

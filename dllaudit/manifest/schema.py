@@ -25,7 +25,7 @@ AnyMachine = Annotated[
 
 
 class Table(Struct, forbid_unknown_fields=True):
-    pass
+    """A table of a manifest, in which an unknown key is an error."""
 
 
 class Forbid(Table):
@@ -93,6 +93,8 @@ class Macro(Table):
 
 
 class Manifest(Table):
+    """The whole document. Each of the classes above is the table of its name."""
+
     version: Literal[1] = field(default=1, name="schema")
     consumer: Text | None = None
     machine: Literal["x86", "x64", "arm64"] | None = None

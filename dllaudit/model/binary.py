@@ -8,6 +8,7 @@ _SERVES = {"arm64ec": {"x64", "arm64ec"}, "arm64x": {"x64", "arm64", "arm64ec", 
 
 
 def machines_agree(one: str, other: str) -> bool:
+    """Whether code for one machine can be linked to, or load, code for the other."""
     return bool(_SERVES.get(one, {one}) & _SERVES.get(other, {other}))
 
 
@@ -30,6 +31,8 @@ class Symbol(NamedTuple):
 
 
 class Import(NamedTuple):
+    """One name or ordinal that a binary takes from a DLL."""
+
     dll: str
     name: str | None
     ordinal: int | None = None
@@ -49,6 +52,8 @@ class Assembly(NamedTuple):
 
 @dataclass(frozen=True)
 class Image:
+    """The facts of a PE file: a DLL or a program."""
+
     machine: str
     exports: list[Symbol]
     imports: list[Import]

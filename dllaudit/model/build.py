@@ -25,6 +25,8 @@ OTHER_ARCHIVE = "this kind of archive is not read: unpack it first"
 
 
 class Unreadable(NamedTuple):
+    """A file among the inputs that could not be read, and why."""
+
     path: str
     reason: str
 
@@ -87,10 +89,12 @@ def stable_dll_name(dll: str) -> str:
 
 
 def has_hash(dll: str) -> bool:
+    """Whether delvewheel has put a hash into its name."""
     return re.search(_HASH, dll.lower()) is not None
 
 
 def dll_matches(pattern: str, name: str) -> bool:
+    """Whether a name fits a pattern with `*`, in any letter case."""
     return fnmatchcase(name.lower(), pattern.lower().replace("[", "[[]"))
 
 
@@ -159,6 +163,7 @@ class Build:
         return {}
 
     def named(self, pattern: str | None) -> list[Module]:
+        """List the copies of the DLLs that a name or a pattern with `*` fits. None fits all."""
         if pattern is None:
             return self.modules
         if "*" in pattern:
@@ -168,6 +173,7 @@ class Build:
         return self.by_name.get(pattern.lower(), [])
 
     def damaged_file(self, name: str) -> bool:
+        """Whether a file of just this name could not be read."""
         return any(base_name(file.path).lower() == name.lower() for file in self.unreadable)
 
     def damaged(self, pattern: str | None) -> list[Unreadable]:
@@ -190,6 +196,7 @@ def real_path_of(file: Module | Library) -> str:
 
 
 def folders_of(file: Module | Library) -> list[str]:
+    """List the folders of its real path, in lower case."""
     return path_parts(real_path_of(file).lower())[:-1]
 
 
@@ -239,6 +246,8 @@ class Offered(NamedTuple):
 
 
 class PackageRelease(NamedTuple):
+    """The package and version that a build is."""
+
     # The normalized name.
     package: str
     version: "Version"

@@ -102,6 +102,8 @@ class CutOff:
 
 @dataclass(frozen=True, slots=True)
 class LinkLog:
+    """All that was understood of a linker's output."""
+
     # Each once, in the order of the log. Warnings are among them only if a link failed.
     failures: tuple[Failure, ...] = ()
     # Every warning, whether or not a link failed.
@@ -112,6 +114,8 @@ class LinkLog:
 
 
 class WinError(IntEnum):
+    """The Win32 error codes with which loading a DLL fails."""
+
     NO_MODULE = 126
     NO_PROCEDURE = 127
     BAD_FORMAT = 193
@@ -127,6 +131,8 @@ class WinError(IntEnum):
 
 
 class LoadError(NamedTuple):
+    """One failure to load, as a traceback, a dialog or an exit code tells it."""
+
     # None where the message has no number and its language is unknown.
     code: WinError | None
     line: int
@@ -148,6 +154,8 @@ class LoadError(NamedTuple):
 
 
 class FailedLoad(NamedTuple):
+    """A failure to load, with the files at hand that it is about."""
+
     error: LoadError
     # The binaries to examine.
     modules: list[Module]

@@ -14,6 +14,8 @@ HEADERS = "headers"
 
 
 class Location(NamedTuple):
+    """A file, and a line if it is text."""
+
     path: str
     line: int | None = None
 
@@ -22,6 +24,8 @@ class Location(NamedTuple):
 
 
 class Need(NamedTuple):
+    """One symbol that a consumer asks for."""
+
     consumer: str
     selector: Selector
     dll: str | None = None
@@ -51,6 +55,8 @@ class Need(NamedTuple):
 
 @dataclass(eq=False)
 class Consumer:
+    """Whatever uses a build: binaries, objects, a manifest, a link log or a .def file."""
+
     name: str
     path: str
     needs: list[Need]

@@ -12,6 +12,8 @@ Bump = Literal["patch", "minor", "major"]
 
 
 class Forbidden(NamedTuple):
+    """One entry of a `[[forbid]]` table."""
+
     selector: Selector
     dll: str | None
     reason: str | None
@@ -20,6 +22,8 @@ class Forbidden(NamedTuple):
 
 
 class Budget(NamedTuple):
+    """A `[[budget]]` table: the most exports that a DLL may have."""
+
     dll: str
     max_exports: int
     reason: str | None

@@ -28,6 +28,8 @@ Use: TypeAlias = Literal["owner", "part", "element", "passed", "pointer"]
 
 
 class Link(NamedTuple):
+    """One use of a class or enum."""
+
     target: Named
     use: Use
     # The field, virtual function or export that has it. Empty for a base.
@@ -40,6 +42,8 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Reached:
+    """A class or enum that an export leads to."""
+
     definition: Definition
     visibility: Visibility
     tables: tuple[VirtualTable, ...] = ()
@@ -61,6 +65,8 @@ class Reached:
 
 @dataclass(frozen=True)
 class PublicTypes:
+    """The types of one DLL's exports, and the definitions that those lead to."""
+
     # By the export's label. An export that the PDB does not describe is absent.
     exports: Mapping[str, Type]
     # By `Named.index`. A type that is absent is opaque.
@@ -117,6 +123,7 @@ def links_in(start: Type, member: str) -> Iterator[Link]:
 
 
 def functions_in(start: Type) -> Iterator[Function]:
+    """Yield the function types in a type, such as those of its callbacks."""
     pending = [start]
     for found in pending:
         if isinstance(found, Pointer):

@@ -15,6 +15,8 @@ WindowsVersion = tuple[int, int, int]
 
 
 class Folder(Protocol):
+    """A folder that the loader may search."""
+
     @property
     def path(self) -> str: ...
 
@@ -125,6 +127,8 @@ class Environment(Protocol):
 
 @dataclass(frozen=True)
 class Surroundings:
+    """What `--env`, `--host`, `--path`, `--system` and `--windows` say."""
+
     environment: Environment | None = None
     # The program that loads the target, and its folder.
     host: Module | None = None

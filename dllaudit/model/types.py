@@ -65,6 +65,8 @@ class Named:
 
 @dataclass(frozen=True, slots=True)
 class Function:
+    """The type of a function, or of a member function."""
+
     returns: "Type"
     parameters: tuple["Type", ...]
     # Without underscores: cdecl, stdcall, fastcall, thiscall, vectorcall or clrcall.
@@ -106,6 +108,8 @@ class Field:
 
 @dataclass(frozen=True, slots=True)
 class Base:
+    """A base class, with its place in the derived one."""
+
     type: Named
     # For a virtual base, the offset of the pointer to the table of virtual bases.
     offset: int
@@ -118,6 +122,8 @@ class Base:
 
 @dataclass(frozen=True, slots=True)
 class Virtual:
+    """A virtual function, with its slot in a table."""
+
     name: str
     type: Function
     slot: int
@@ -139,6 +145,8 @@ class VirtualTable:
 
 @dataclass(frozen=True, slots=True)
 class Record:
+    """The definition of a struct, class or union."""
+
     tag: Tag
     name: str
     size: int

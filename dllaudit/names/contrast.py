@@ -13,6 +13,8 @@ _TOKEN = re.compile(r"[\w$]+| |.", re.DOTALL)
 
 
 class Span(NamedTuple):
+    """A piece of text, which is marked if it differs or is code."""
+
     text: str
     marked: bool = False
 
@@ -46,6 +48,7 @@ def contrast(needs: Selector, has: str) -> tuple[Marked, Marked]:
 
 
 def mark(old: str, new: str) -> tuple[Marked, Marked]:
+    """Mark the words in which two texts differ."""
     from rapidfuzz.distance import Indel
 
     before, after = _TOKEN.findall(old), _TOKEN.findall(new)

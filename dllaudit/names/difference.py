@@ -37,6 +37,8 @@ _EDITS_IN_SUMMARY = 3
 
 
 class Difference(NamedTuple):
+    """How two forms of one name differ."""
+
     cause: Kind
     # Equal for all symbols that one change to the library broke.
     summary: Text
@@ -111,6 +113,7 @@ def compare_texts(old: str, new: str) -> Difference:
 
 
 def compare(old: Signature, new: Signature) -> Difference | None:
+    """Find the gravest difference between two signatures. None if they are equal as C++."""
     if "c" in (old.language, new.language) and old.language != new.language:
         has, needs = ("C", "C++") if new.language == "c" else ("C++", "C")
         wording = "the library has it with {has} linkage, and it is needed with {needs}"

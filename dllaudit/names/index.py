@@ -282,6 +282,8 @@ class _Buckets:
 
 
 class NameIndex:
+    """Looks linker names up by what they declare. It builds each index once that pays off."""
+
     def __init__(self, names: Collection[str]) -> None:
         self.names = names
         self._lookups = self._wildcards = 0
@@ -373,6 +375,7 @@ class NameIndex:
         return [name for name in in_scope if name in spelled or _CODED.match(name)]
 
     def select(self, selector: Selector) -> list[str]:
+        """List the names that a selector asks for."""
         if not selector.patterns:
             name = selector.linker_name
             return [name] if name is not None and name in self.names else []

@@ -46,6 +46,7 @@ class Selector(NamedTuple):
     linux: LinuxName | None = None
 
     def on(self, machine: str) -> "Selector":
+        """Return the selector as it reads on this machine."""
         if machine == "x86" and self.x86_patterns:
             linux = self.linux and self.linux._replace(is_x86=True)
             return self._replace(patterns=self.x86_patterns, linux=linux)
@@ -68,6 +69,7 @@ def has_wildcard(pattern: Signature) -> bool:
 
 
 def exact_selector(text: str) -> Selector:
+    """Make a selector for one linker name, or for an ordinal such as `#12`."""
     if ordinal := _ORDINAL.fullmatch(text):
         return Selector(text, ordinal=int(ordinal[1]))
     return Selector(text, linker_name=text)

@@ -27,6 +27,7 @@ Name = tuple[Component, ...]
 
 
 def spell(name: Name) -> str:
+    """Write a qualified name as C++ does, with `std::string` for `std::basic_string<char>`."""
     if len(name) > 1 and name[0].base == "std":
         head = f"std::{name[1].base}{name[1].arguments}"
         if head in ALIASES:
@@ -35,6 +36,7 @@ def spell(name: Name) -> str:
 
 
 def bases(name: Name) -> tuple[str, ...]:
+    """List the parts of a qualified name without their template arguments."""
     return tuple(map(_BASE, name))
 
 
@@ -50,6 +52,7 @@ def is_constructor_or_destructor(name: Name) -> bool:
 
 
 def unusual_convention(convention: str) -> str:
+    """Return a calling convention, or nothing for one that a header need not state."""
     return "" if convention in ("__cdecl", "__thiscall") else convention
 
 

@@ -23,6 +23,8 @@ _EQUAL, _SIMILAR, _BOTH_NUMBERS, _SAME_TEMPLATE = 4, 3, 2, 1
 
 
 class Degree(IntEnum):
+    """How likely two overloads are to be one function."""
+
     # Different functions, whatever else is exported.
     NEVER = 0
     # One function only if the name has no other overload.
@@ -51,6 +53,7 @@ def _core(parameter: str) -> str:
 
 
 def core_types(signature: Signature) -> tuple[str, ...]:
+    """List the parameters' types without `const`, `&` and namespaces."""
     return tuple(map(_core, signature.parameters or ()))
 
 

@@ -129,6 +129,8 @@ def left_out(groups: list[Group]) -> str:
 
 
 class Cell(NamedTuple):
+    """One cell of a table."""
+
     text: str
     tone: Tone | None = None
     # The anchor of a section.
@@ -157,6 +159,8 @@ class Bar(NamedTuple):
 
 @dataclass
 class Bars:
+    """A bar chart of the parts of a total."""
+
     title: str
     total: int
     # The longest first.
@@ -177,6 +181,8 @@ class Bars:
 
 @dataclass
 class Gauge:
+    """How full one DLL is."""
+
     label: str
     value: int
     limit: int
@@ -194,6 +200,8 @@ MARKS: dict[Tone, str] = {"pass": "[x]", "warn": "[~]", "fail": "[!]", "skip": "
 
 
 class Task(NamedTuple):
+    """One item of a checklist."""
+
     tone: Tone
     title: str
     # Prose.
@@ -208,6 +216,8 @@ class Checklist:
 
 @dataclass
 class Notes:
+    """A list of sentences."""
+
     # Prose.
     lines: list[str]
     # What the terminal shows in their place, short of --all.
@@ -215,6 +225,8 @@ class Notes:
 
 
 class Branch(NamedTuple):
+    """One line of a tree."""
+
     # The lines that join it to its parent.
     stem: str
     text: str
@@ -264,6 +276,8 @@ Block = Group | Table | Bars | Gauge | Checklist | Notes | Tree | Picture
 
 @dataclass
 class Section:
+    """Blocks under a title, which may be empty. A document drops a section with no blocks."""
+
     title: str
     blocks: Sequence[Block]
     anchor: str = ""
@@ -281,6 +295,8 @@ class Section:
 
 @dataclass
 class Document:
+    """A whole report."""
+
     command: str
     subject: str
     tone: Tone

@@ -27,6 +27,8 @@ _Slot = tuple[int, int]
 
 
 class Placed(NamedTuple):
+    """A box with its position and size in pixels."""
+
     box: Box
     x: int
     y: int
@@ -37,6 +39,8 @@ class Placed(NamedTuple):
 
 
 class Drawing(NamedTuple):
+    """A picture that is ready to be written as SVG."""
+
     width: int
     height: int
     boxes: list[Placed]

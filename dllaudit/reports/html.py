@@ -254,6 +254,8 @@ def _bar(bar: Bar) -> Json:
 
 
 class PlacedBlock(NamedTuple):
+    """A block, with how much of it the page shows at first."""
+
     block: Block
     is_open: bool = False
     # How many of its rows the page holds as text.
@@ -262,6 +264,8 @@ class PlacedBlock(NamedTuple):
 
 
 class PlacedSection(NamedTuple):
+    """A section, with its anchor and its placed blocks."""
+
     section: Section
     anchor: str
     blocks: list[PlacedBlock]

@@ -44,12 +44,14 @@ def escape(text: str) -> str:
 
 
 def code(text: str) -> str:
+    """Write any text as one code span."""
     text = visible(text)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text or ' '}{fence}"
 
 
 def prose(text: str) -> str:
+    """Write prose as Markdown, in which only its `code` is markup."""
     return "".join(code(s.text) if s.marked else escape(s.text) for s in plain.prose_spans(text))
 
 

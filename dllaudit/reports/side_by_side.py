@@ -14,6 +14,8 @@ _SHORTEST_FOLD = 2
 
 
 class Pair(NamedTuple):
+    """One line of the comparison: an old member, a new one, or both."""
+
     change: Change
     old: Row | None
     new: Row | None

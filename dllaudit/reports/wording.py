@@ -90,6 +90,7 @@ def _similar_name(name: str, selector: Selector) -> str:
 
 
 def result_item(result: Result) -> Item:
+    """Show a need: its name, above the nearest export where that differs, and its notes."""
     need, selector = result.need, result.need.selector
     wanted = selector.wanted
     is_plain = wanted is not None and not selector.has_wildcard
@@ -274,6 +275,7 @@ def import_chains(failing: Sequence[Result], findings: Iterable[Problem]) -> dic
 
 
 def errors_of(verdict: Verdict) -> list[Problem]:
+    """List a verdict's errors, without the findings that only repeat a failing result."""
     results = [result for result in verdict.results if result.severity == "error"]
     repeats = set(map(id, import_chains(results, verdict.findings).values()))
     others = (*verdict.losses, *verdict.findings)

@@ -81,6 +81,7 @@ def is_system_dll(name: str) -> bool:
 
 
 def is_assumed(name: str, assume: Iterable[str]) -> bool:
+    """Whether it is taken to be present: as a DLL of the system, or by `--assume`."""
     return is_system_dll(name) or is_assumed_by_user(name, assume)
 
 

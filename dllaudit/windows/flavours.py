@@ -38,6 +38,7 @@ def flavour_of(module: Module) -> Flavour:
 
 
 def variant_of(module: Module) -> tuple[str, Flavour]:
+    """Give the machine and the flavour, which tell a module from its namesakes."""
     return module.machine, flavour_of(module)
 
 

@@ -73,6 +73,8 @@ def runtime_flag_of(library: str) -> str | None:
 
 
 class KnownFile(NamedTuple):
+    """A row of `libraries.toml`: a file that linkers often fail to open."""
+
     what: str
     advice: str
     names: str = ""
@@ -108,6 +110,8 @@ def _sdk_libraries() -> set[str | None]:
 
 
 class Meaning(NamedTuple):
+    """A row of `link_errors.toml`."""
+
     what: str
     advice: str
 

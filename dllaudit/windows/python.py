@@ -13,6 +13,8 @@ PLATFORM_MACHINES = {"win32": "x86", "win_amd64": "x64", "win_arm64": "arm64"}
 
 
 class Python(NamedTuple):
+    """A version and kind of CPython."""
+
     # None for the stable ABI, which is that of many versions.
     version: tuple[int, int] | None
     is_free_threaded: bool = False
@@ -31,6 +33,7 @@ class Python(NamedTuple):
         return f"python{number}{threads}{debug}.dll"
 
     def serves(self, needed: "Python") -> bool:
+        """Whether an extension that was built for `needed` loads into this Python."""
         return needed in (self, self._replace(version=None))
 
 

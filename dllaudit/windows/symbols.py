@@ -16,6 +16,8 @@ MINGW_C_LIBRARIES = ("libmsvcrt.a", "libucrt.a")
 
 
 class Supplier(NamedTuple):
+    """Where a name of Windows or of a runtime comes from."""
+
     # In lower case. None for a name that is linked statically.
     dll: str | None
     # What to give the linker, where a source says.

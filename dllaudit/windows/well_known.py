@@ -9,6 +9,8 @@ from dllaudit.windows.table import read_toml
 
 
 class KnownSymbol(NamedTuple):
+    """Names that show one cause, with the words for it."""
+
     names: re.Pattern[str]
     cause: str
     summary: str
@@ -21,6 +23,8 @@ class KnownSymbol(NamedTuple):
 
 
 class KnownLibrary(NamedTuple):
+    """A library that can be told by its names."""
+
     names: re.Pattern[str]
     title: str
     # What a consumer has to define for the static library, and for the DLL.
@@ -29,6 +33,8 @@ class KnownLibrary(NamedTuple):
 
 
 class Mismatch(NamedTuple):
+    """Words in a signature that show a setting in which the two sides differ."""
+
     words: str
     cause: str = ""
     remedy: str = ""
@@ -37,7 +43,7 @@ class Mismatch(NamedTuple):
 
 
 class WellKnown:
-    """Each part is compiled when it is first asked for, as most runs need only the signs."""
+    """The table's rows. Each part is compiled on first use, as most runs need only the signs."""
 
     def __init__(self) -> None:
         self._rows = read_toml("well_known")

@@ -41,6 +41,7 @@ def share_of_limit(count: int) -> str:
 
 
 def limit_problems(module: Module) -> Iterator[Problem]:
+    """Report a DLL that is near or past Windows' limit of exports."""
     count = len(module.exports)
     room = limits.EXPORTS_PER_DLL - count
     if count >= NEAR_LIMIT_SHARE * limits.EXPORTS_PER_DLL:
@@ -60,6 +61,7 @@ def limit_problems(module: Module) -> Iterator[Problem]:
 
 
 def order_problems(module: Module) -> Iterator[Problem]:
+    """Report a table of export names that is not sorted, as the loader needs it."""
     if module.image and not module.image.names_sorted:
         yield Problem(
             Rule.UNSORTED_NAMES, Message("the export names of {path} are out of order"), module.name
@@ -80,6 +82,7 @@ def forwarder_problems(resolver: Resolver, module: Module) -> Iterator[Problem]:
 
 
 def library_problems(build: Build, module: Module, settings: Settings) -> Iterator[Problem]:
+    """Report the import libraries that do not match their DLL."""
     if module.image is None:
         yield from _unpaired_library(build, module, settings)
         return
@@ -144,6 +147,7 @@ def _unpaired_library(build: Build, library: Module, settings: Settings) -> Iter
 def ban_problems(
     build: Build, policy: Policy, users_of: Callable[[Module], Mapping[Symbol, set[str]]]
 ) -> Iterator[Problem]:
+    """Report the exports that a manifest forbids, and say which of them are in use."""
     for ban in policy.forbidden:
         yield from _unverifiable(build, ban, f"the ban on {ban.selector.text}")
         for module in build.named(ban.dll):
@@ -218,6 +222,7 @@ def _because(table: Forbidden | Budget) -> str:
 
 
 def _unverifiable(build: Build, table: Forbidden | Budget, what: str) -> Iterator[Problem]:
+    """Report a ban or a budget whose DLL is absent or damaged."""
     if damaged := build.damaged(table.dll):
         rule, why = Rule.UNREADABLE_FILE, f"{listing([file.path for file in damaged])} is damaged"
     elif not build.named(table.dll):
@@ -247,4 +252,5 @@ def unfetched_problem(column: Column) -> Problem:
 
 
 def index_notes(column: Column) -> tuple[str, ...]:
+    """List what the package index's answer for a release leaves out."""
     return column.release.offered.notes if column.release and column.release.offered else ()

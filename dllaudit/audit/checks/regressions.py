@@ -17,6 +17,7 @@ _LACKING_IMPORTS = (Rule.IMPORT_NOT_FOUND, Rule.SHADOWED_DLL, Rule.RUNTIME_TOO_O
 
 
 def change_problems(dll: DllChanges, new: Build) -> Iterator[Problem]:
+    """Report what a DLL lost besides names: its machine, its file, or its library's offers."""
     before, after = dll.old, dll.new
     if before is None or after is None:
         return
@@ -50,7 +51,7 @@ def change_problems(dll: DllChanges, new: Build) -> Iterator[Problem]:
 
 
 class KnownProblems:
-    """Those of the old build, by importer and symbol, so that none of them hides a new one."""
+    """Tells new problems from the old build's, by importer and symbol, so that none is hidden."""
 
     def __init__(self, problems: Iterable[Problem], old: Build, renamed: Mapping[str, str]) -> None:
         """`renamed` has the new names of binaries, where they differ."""
@@ -68,7 +69,7 @@ class KnownProblems:
         )
 
     def split(self, problems: Iterable[Problem]) -> tuple[list[Problem], list[Problem]]:
-        """The new ones and the old ones. A fault with symbols may be in both."""
+        """Return the new problems and the old ones. One with symbols may be in both."""
         fresh, old = [], []
         for problem in problems:
             known = {symbol: self._take(problem, symbol) for symbol in problem.symbols or (None,)}

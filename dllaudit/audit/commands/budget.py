@@ -84,6 +84,7 @@ def budget(
     previous: Build | None = None,
     headers: "HeaderSet | None" = None,
 ) -> Budgets:
+    """Break each DLL's exports down, and judge it against the limit, its budgets and `drop`."""
     selectors = list(map(SelectorParser(requirements.types).parse, drop))
     consumers = requirements.consumers
     if is_prediction and consumers:
@@ -129,6 +130,7 @@ def budget(
 
 
 def _directed_at(build: Build, consumers: list[Consumer], settings: Settings) -> list[Consumer]:
+    """Direct the consumers' needs at the predicted DLL, which has no name of its own yet."""
     from dllaudit.audit.evidence.unlinked import dll_names, redirected
 
     own = dll_names(build, consumers, settings).own

@@ -54,6 +54,8 @@ class Origin(NamedTuple):
 
 
 class Step(NamedTuple):
+    """One step of a plan: a selector, and what dropping its exports saves and breaks."""
+
     selector: str
     kind: Kind
     symbols: list[Symbol]

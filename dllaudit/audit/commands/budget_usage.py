@@ -52,6 +52,7 @@ class Breakdown:
 
 
 def break_down(exports: Sequence[Symbol], dll: str, progress: Progress = silent) -> Breakdown:
+    """Count a DLL's exports by namespace, class, template and kind of member."""
     found = Breakdown()
     # A class's members differ only in their last name, and so are sorted together.
     alike: dict[tuple[Name, Component, bool, str], list[tuple[Symbol, Signature]]]

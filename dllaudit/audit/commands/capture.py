@@ -17,6 +17,8 @@ from dllaudit.windows.dlls import is_assumed
 
 @dataclass
 class Capture:
+    """The outcome of `capture`."""
+
     needs: list[Need] = field(default_factory=list)
     # DLLs that neither the provider nor Windows has, and names of Windows and of Python.
     left_out: set[str] = field(default_factory=set)
@@ -27,6 +29,7 @@ class Capture:
 
 
 def capture(consumers: list[Consumer], provider: Build | None, settings: Settings) -> Capture:
+    """Choose the needs to write down. With a provider, only those that are its to meet."""
     unreadable = [file for consumer in consumers for file in consumer.unreadable]
     unreadable += provider.unreadable if provider else ()
     if unreadable:

@@ -27,7 +27,7 @@ def check(
     headers: "HeaderSet | None" = None,
     explains: bool = True,
 ) -> Audit:
-    """Without `explains`, the headers are at most a consumer, and give no result its cause."""
+    """Audit a build. Without `explains`, headers are at most a consumer and give no causes."""
     parties, own = gather(ConsumerCheck(build, settings, headers=headers), requirements)
     evidence = together(*parties, of_headers(build, headers, requirements, settings) or Evidence())
     evidence.add(own)
@@ -72,6 +72,7 @@ def _emptiness_problems(build: Build, requirements: Requirements) -> Iterator[Pr
 def _scope(
     build: Build, requirements: Requirements, results: list[Result], has_headers: bool
 ) -> str:
+    """Say what was checked against what, as `4 symbols of app against 2 binaries`."""
     images = len(build.loadable.modules)
     libraries = len({library.path for module in build.modules for library in module.libraries})
     files = [count_of(images, "binary", "binaries")] if images else []

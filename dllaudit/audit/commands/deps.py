@@ -41,6 +41,7 @@ def deps(
     headers: "HeaderSet | None" = None,
     requirements: Requirements | None = None,
 ) -> Deps:
+    """Load each binary of `target`, with `others` as the DLLs that it may find besides."""
     if not target.has_images and not target.unreadable:
         raise InputError(f"{target.label}: there is no DLL or program to load")
     build, graph, evidence = of_loading(target, others or Build(), settings, surroundings)

@@ -88,6 +88,7 @@ def diff(
     headers: "HeaderSet | None" = None,
     allow: Bump | None = None,
 ) -> Diff:
+    """Compare two builds, and audit the consumers against the new one."""
     consumers = requirements.consumers
     before, after = ConsumerCheck(old, settings), ConsumerCheck(new, settings, old, headers)
     scope = Scope(requirements, old, [new])

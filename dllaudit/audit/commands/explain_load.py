@@ -69,6 +69,7 @@ def explain_load(
     headers: "HeaderSet | None" = None,
     show_tree: bool = False,
 ) -> Deps:
+    """Load what each message names, and put first the problems that can end in its error."""
     surroundings = replace(surroundings, has_failed=True)
 
     @cache
@@ -163,6 +164,7 @@ class _LoadFailure:
         return self.causes.index(problem.rule) if problem.rule in self.causes else len(self.causes)
 
     def _fits(self, problem: Problem) -> bool:
+        """Whether a problem can end in the error of this message."""
         error = self.error
         # A delay import that fails raises an exception of its own, later.
         if problem.circumstance is Circumstance.DELAYED:
@@ -196,6 +198,7 @@ class _LoadFailure:
         return {edge.dll.lower() for edge in self.graph.edges if edge.outcome is Outcome.ABSENT}
 
     def _guess(self) -> Problem:
+        """Name the likeliest cause, where the files show no problem that fits."""
         error = self.error
         if error.code and error.code in suspects.REFUSALS:
             return suspects.refusal(error.code)

@@ -32,6 +32,8 @@ _NOT_VERBATIM = """
 
 
 class Hit(NamedTuple):
+    """One export that matches."""
+
     symbol: Symbol
     module: Module
     # Differs from the symbol's name where only the import library has one.
@@ -61,6 +63,8 @@ class Search:
 
 
 class SearchedRelease(NamedTuple):
+    """The search in one of several releases."""
+
     path: str
     release: PackageRelease | None
     # None where it could not be fetched, and then `problem` says why.
@@ -94,6 +98,7 @@ def selector_in(pattern: str) -> Selector | None:
 
 
 def find(pattern: str, build: Build, headers: "HeaderSet | None" = None) -> Search:
+    """Try the pattern as a selector, then as a part of names, and else say why nothing fits."""
     selector = selector_in(pattern)
     findings = _unreadable(build) if build.unreadable else []
     if selector and (hits := _hits(build, {m: m.select(selector) for m in build.modules})):
@@ -124,6 +129,7 @@ def find(pattern: str, build: Build, headers: "HeaderSet | None" = None) -> Sear
 
 
 def with_users(search: Search, consumers: list[Consumer], settings: Settings) -> Search:
+    """Add to each hit who uses it."""
     from dllaudit.audit.evidence.consumer import unreadable_parts
     from dllaudit.audit.evidence.users import Users
     from dllaudit.audit.judge import findings_of

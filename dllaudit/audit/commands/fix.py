@@ -47,6 +47,7 @@ class Patch:
 
 
 def fix(audit: Audit, headers: HeaderSet, requirements: Requirements) -> Patch:
+    """Plan an edit for each failing result of an audit, or give the reason for none."""
     if not (audit.results or audit.findings):
         raise InputError("no symbol is required: give a manifest with [[require]], or a consumer")
     library = Library(headers, audit.build, requirements.macros)

@@ -31,6 +31,8 @@ _NEEDLESS_SPACE = re.compile(
 
 
 class State(StrEnum):
+    """What the listing says of a declaration."""
+
     NOT_EXPORTED = "not-exported"
     EXPORTED = "exported"
     INLINE = "inline"
@@ -41,6 +43,8 @@ class State(StrEnum):
 
 @dataclass
 class Listed:
+    """One declaration, with its exports and who needs it."""
+
     signature: Signature
     place: Declared
     # The export macro, its own or its class's.

@@ -34,6 +34,8 @@ _Variant = tuple[str, Flavour] | None
 
 
 class MatrixCell(NamedTuple):
+    """The verdict on one consumer against one build."""
+
     consumer: str
     # The build's path.
     build: str

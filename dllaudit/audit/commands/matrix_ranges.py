@@ -40,6 +40,8 @@ class Range(NamedTuple):
 
 @dataclass(frozen=True)
 class TriedRelease:
+    """The verdict on one consumer against one release."""
+
     release: PackageRelease
     # None where it could not be fetched.
     verdict: Verdict | None
@@ -124,6 +126,7 @@ def _is_among_others(finding: Problem, shipped: set[str]) -> bool:
 
 
 def _specifiers(works: list["Version"], tried: set["Version"], offered: set["Version"]) -> str:
+    """Write version specifiers that admit those that work, and no other known version."""
     from packaging.specifiers import SpecifierSet
 
     first, last = works[0], works[-1]

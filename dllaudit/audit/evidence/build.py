@@ -130,6 +130,8 @@ def of_artifacts(builds: list[Build], previous: Build | None, settings: Settings
 
 
 class Loading(NamedTuple):
+    """What loading some binaries showed."""
+
     # The target, the others and all that they load, as one.
     build: Build
     graph: LoadGraph

@@ -276,6 +276,7 @@ class ConsumerCheck:
 
 
 def unreadable_parts(consumer: Consumer) -> Iterator[Problem]:
+    """Report the parts of a consumer whose needs are unknown."""
     yield from cut_off_problems(consumer.cut_off, consumer.path)
     for path, reason in consumer.unreadable:
         yield Problem(
@@ -289,6 +290,7 @@ def unreadable_parts(consumer: Consumer) -> Iterator[Problem]:
 
 
 def _idle_problems(consumer: Consumer, results: list[Result]) -> Iterator[Problem]:
+    """Report a consumer that needs nothing from the build, as a pass would say nothing."""
     if not consumer.may_need_nothing and all(result.assumed for result in results):
         yield Problem(
             Rule.NOTHING_CHECKED,
@@ -299,6 +301,7 @@ def _idle_problems(consumer: Consumer, results: list[Result]) -> Iterator[Proble
 
 
 def unseen_notes(build: Build, results: list[Result]) -> list[str]:
+    """Name the needed DLLs of which only the file, or only the import library, was read."""
     used = [module for dll in {r.dll for r in results if r.dll} for module in build.named(dll)]
     notes = []
     if alone := sorted({module.name for module in used if not module.libraries}):

@@ -21,7 +21,7 @@ _Use = tuple[Module, Symbol, str]
 
 
 class Users:
-    """Works them out when first asked."""
+    """Finds the users of a build's exports, when first asked."""
 
     def __init__(self, build: Build, consumers: Sequence[Consumer], settings: Settings) -> None:
         self.build, self.consumers, self.settings = build, consumers, settings

@@ -54,6 +54,8 @@ class Edge(NamedTuple):
 
 @dataclass
 class LoadGraph:
+    """The binaries that get loaded, and the imports between them."""
+
     surroundings: Surroundings
     roots: Sequence[Module]
     # Every module reached, with the one through which it was first reached.
@@ -76,6 +78,7 @@ class LoadGraph:
         return edge.is_delayed or edge.importer in self.delayed
 
     def chain(self, importer: Module, dll: str) -> str:
+        """Spell the way from a root to a DLL, as `app.exe -> a.dll -> b.dll`."""
         names = [dll, *(module.name for module in islice(self.lineage(importer), _LONGEST_CHAIN))]
         if len(names) > _LONGEST_CHAIN:
             names[-1] = "..."
@@ -203,6 +206,7 @@ class _Walk:
 
 
 def _bound(resolver: Resolver, edge: Edge, provider: Module) -> Edge:
+    """Look an edge's imports up in its provider, and note what is lacking or forwarded."""
     lacking, forwarded, rivals = [], [], []
     machine = edge.importer.machine
     seen_as = provider.view_for(machine)

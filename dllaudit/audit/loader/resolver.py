@@ -63,6 +63,8 @@ def file_name(module_name: str) -> str:
 
 
 class Resolver:
+    """Finds DLLs as the loader of one process would."""
+
     def __init__(
         self,
         build: Build,
@@ -103,6 +105,7 @@ class Resolver:
         return likeliest(importer, shipped)
 
     def locate(self, dll: str, importer: Module) -> Lookup:
+        """Find the file that an import gets. One that the process has loaded comes first."""
         name = file_name(dll).lower()
         root = self._root or importer
         if name == COMMON_CONTROLS and self._gets_common_controls_6(importer, root):

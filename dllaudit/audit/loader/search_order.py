@@ -29,6 +29,8 @@ _File = Module | Unreadable
 
 
 class Outcome(Enum):
+    """How the search for a DLL, or for a forwarder's target, ends."""
+
     FOUND = auto()
     ASSUMED = auto()
     ABSENT = auto()
@@ -58,6 +60,8 @@ class Source(StrEnum):
 
 
 class Lookup(NamedTuple):
+    """The answer of a search for a DLL."""
+
     outcome: Outcome
     # Each copy that may be the one taken.
     copies: Sequence[Module] = ()
@@ -321,6 +325,7 @@ def is_program(module: Module) -> bool:
 
 
 def searches_path(python: Environment) -> bool:
+    """Whether this Python looks for an extension's DLLs on PATH."""
     return python.version is not None and python.version < _SAFE_SEARCH_PYTHON
 
 
@@ -347,6 +352,7 @@ def _best_first(name: str, importer: Module, copies: list[Module]) -> list[Modul
 
 
 def beside(importer: Module, copies: list[Module]) -> list[Module]:
+    """Keep the copies that lie in the importer's folder."""
     return [copy for copy in copies if folders_of(copy) == folders_of(importer)]
 
 

@@ -24,6 +24,8 @@ _POSSIBLE, _SHARES_VIRTUALS, _LOOKS_LIKE_A_BASE, _NAMED_ALIKE, _RECORDED, _STATE
 
 
 class InBase(NamedTuple):
+    """The linker name of the member in the base class, and how sure that is, in words."""
+
     name: str
     summary: Message
 
@@ -41,6 +43,8 @@ class _Class(NamedTuple):
 
 
 class BaseClasses:
+    """Works out which classes of a pool are bases of which, from RTTI or else from names."""
+
     def __init__(self, pool: Pool) -> None:
         self.index, self.modules = pool.index, pool.modules
         self._recorded_bases = cache(self._read_rtti)

@@ -41,6 +41,8 @@ _SIMILAR_ENOUGH = 85
 
 
 class Diagnosis:
+    """Tries the causes of an unmet need in turn, the surest first."""
+
     def __init__(self, build: Build) -> None:
         self.build = build
         self.everything = Pool(build.modules)
@@ -147,6 +149,7 @@ class Diagnosis:
         return None
 
     def scope_exists(self, scope: Bases, pool: Pool | None = None) -> bool:
+        """Whether anything is exported directly from this class or namespace."""
         return not scope or self.first_in_scope(scope, pool or self.everything) is not None
 
     def _similarly_spelled(self, wanted: Signature, pool: Pool) -> Iterator[Symbol]:

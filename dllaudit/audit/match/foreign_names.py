@@ -23,6 +23,8 @@ _LEAST_SHARED_NAMES = 3
 
 
 class ForeignNames:
+    """Looks a need up in the tables of Windows, of the runtimes and of Python."""
+
     def __init__(self, *matchers: Matcher) -> None:
         """Take the matchers of the build and of any earlier one, whose exports are not foreign."""
         self.matchers = matchers

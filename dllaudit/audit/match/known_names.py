@@ -71,11 +71,13 @@ class Unresolved:
         )
 
     def supplier(self, look_up: Callable[[str], Supplier | None]) -> Supplier | None:
+        """Look the name up in one of the tables, under each spelling that it may have."""
         if self.is_mangled:
             return look_up(signature_key(self.wanted))
         return next(filter(None, map(look_up, self.spellings)), None)
 
     def sign_among(self, rows: list[KnownSymbol]) -> Result | None:
+        """Make the result of the first row of well-known symbols that fits."""
         for row in rows:
             if (
                 any(map(row.names.match, self.spellings))

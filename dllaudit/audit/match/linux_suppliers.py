@@ -34,6 +34,8 @@ _RESERVED_NAME = re.compile(r"(__[A-Za-z0-9]+_)\w*")
 
 
 class LinuxSuppliers:
+    """Decides whether an unmet Linux need is the build's, or another library's."""
+
     def __init__(self, diagnosis: Diagnosis, assume: tuple[str, ...]) -> None:
         self.diagnosis = diagnosis
         self.assume = assume

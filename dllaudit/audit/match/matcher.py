@@ -27,6 +27,8 @@ from dllaudit.windows.flavours import variant_of
 
 
 class Matcher:
+    """Matches needs against one build, and keeps the indexes that this takes."""
+
     def __init__(self, build: Build, settings: Settings) -> None:
         self.build = build
         self.resolver = Resolver(build, settings)
@@ -307,6 +309,7 @@ def _with_paths(result: Result, failing: Sequence[Module], copies: list[Module])
 
 
 def in_copies(result: Result, copies: Sequence[Module]) -> Result:
+    """Add the paths of these copies to a result's summary."""
     paths = tuple(module.path for module in copies)
     return replace(result, summary=Message("{why}, in {paths}", why=result.summary, paths=paths))
 

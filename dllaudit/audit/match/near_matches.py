@@ -19,6 +19,7 @@ _MOST_COMPARED = 16
 
 
 def by_likeness(wanted: Signature, names: Iterable[str]) -> list[str]:
+    """Sort linker names, the nearest to a signature first. Of many, only the nearest stay."""
     names = sorted(names)
     if len(names) > _MOST_COMPARED:
         nearest = nearest_texts(",".join(shape(wanted)), sorted(set(map(_spelled_shape, names))))

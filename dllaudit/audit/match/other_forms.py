@@ -143,6 +143,8 @@ def _is_for_other_machine(selector: Selector, wanted: Signature, name: str, mach
 
 
 class OtherForms:
+    """Diagnoses a need from the exports of its name: changed, overloaded or inherited ones."""
+
     def __init__(self) -> None:
         self.family = cache(near_matches.Family)
         self.base_classes = cache(BaseClasses)
@@ -241,6 +243,7 @@ def _ranked(wanted: Signature, forms: list[str], least: Degree = Degree.UNLIKE) 
 
 
 def candidates_of(ranked: list[str], owners: dict[str, Module]) -> tuple[Symbol, ...]:
+    """Give the first few exports of these names."""
     symbols = dict.fromkeys(owners[name].by_link_name[name] for name in ranked)
     return tuple(symbols)[:MOST_CANDIDATES]
 

@@ -30,6 +30,7 @@ class OwnNames:
         self.index = index
 
     def covers(self, wanted: Signature) -> bool:
+        """Whether a name has the library's outermost scope, or the prefix of its C names."""
         if wanted.scope:
             root = wanted.scope[0].base
             return root != "std" and (root in self._roots or any(self.index.in_scope((root,))))

@@ -17,6 +17,8 @@ _FEW = 4
 
 
 class Pool:
+    """Some modules, with indexes over the names of them all."""
+
     def __init__(self, modules: Sequence[Module], verb: str = "exported") -> None:
         self.modules = modules
         # What messages call its names: `defined`, where it stands for a static library.

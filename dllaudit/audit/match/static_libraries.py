@@ -30,6 +30,8 @@ _OTHER_SIGNATURE = (Cause.TYPE_CHANGED, Cause.PARAMETERS_CHANGED, Cause.QUALIFIE
 
 
 class StaticLibraries:
+    """Diagnoses a need from what a build's static libraries and objects define."""
+
     def __init__(self, build: Build) -> None:
         self.libraries = build.static_libraries
         self._has_dlls = any(module.exports for module in build.modules)

@@ -4,6 +4,8 @@ from dllaudit.audit.rules.entry import Entry
 
 
 class Cause(Entry):
+    """The id of each cause, with its meaning and its advice."""
+
     TYPE_CHANGED = (
         "type-changed",
         "A type in the signature was replaced, which changes the linker name.",

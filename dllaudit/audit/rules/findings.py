@@ -8,6 +8,8 @@ from dllaudit.audit.rules.entry import Check, Entry, KeyedBy
 
 
 class Rule(Entry):
+    """The id of each kind of finding."""
+
     FORBIDDEN_EXPORT = (
         "forbidden-export",
         "A DLL exports something that a manifest forbids.",

@@ -15,6 +15,8 @@ _MAGIC = b"RSDS"
 
 
 class DebugLink(NamedTuple):
+    """The PDB that a DLL names, and the address of each export by its ordinal."""
+
     identity: PdbIdentity
     # On the machine that linked it.
     path: str

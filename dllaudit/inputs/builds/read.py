@@ -107,6 +107,7 @@ def _is_object(file: File) -> bool:
 
 
 def read_build(label: str, files: list[File], settings: Settings) -> Build:
+    """Read these files as one build. Only a damaged one that was named directly is an error."""
     packages = read_packages(filter(may_be_record, files))
     files = [file for file in files if not may_be_record(file)]
     finder = None

@@ -98,6 +98,7 @@ class _Link:
 
 
 def consumer_of_objects(path: str, files: list[File]) -> Consumer:
+    """Make one consumer of objects and static libraries that get linked together."""
     consumer = Consumer(short_name(path), path, [], is_unlinked=True)
     # ARM64X is two links in one: native ARM64 code sees nothing of the rest, nor the rest of it.
     links: dict[bool, _Link] = defaultdict(_Link)

@@ -20,6 +20,7 @@ from dllaudit.names.tokens import ParseError
 
 
 def consumer_of_text(file: File) -> Consumer:
+    """Make a consumer of a .def file, a link log or a loader's dialog."""
     text = file.text()
     cut_off, others = None, []
     if is_module_definition(text):
@@ -86,6 +87,7 @@ def needs_in_dialogs(errors: list[LoadError], path: str) -> list[Need]:
 
 
 def selector_of(failure: Failure) -> Selector:
+    """Make the selector for the symbol of a linker's message, however that spells it."""
     text = failure.subject
     if failure.spelling == "linker-name":
         return exact_selector(text)

@@ -19,6 +19,8 @@ _INFO_SUFFIXES = (".dist-info", ".egg-info")
 
 
 class Packages:
+    """The packages that pip and conda have installed into one environment."""
+
     def __init__(self, folders: EnvironmentFolders, markers: dict[str, str]) -> None:
         self._disk = folders.disk
         self._markers = markers
@@ -131,6 +133,7 @@ class Packages:
                 yield Requirement(wanted.name, wanted.text, found, is_met, wanted.is_extra)
 
     def reach(self, package: Package, with_extras: bool) -> list[Package]:
+        """List the package, and then the installed ones that it requires, at any depth."""
         reached, seen = [package], {package}
         for member in reached:
             for requirement in self.requirements_of(member):

@@ -77,6 +77,8 @@ class Disk:
 
 
 class DiskFolder:
+    """A `Folder` on disk, which is listed once."""
+
     def __init__(self, path: str, disk: Disk) -> None:
         self.path = path
         self.disk = disk
@@ -143,6 +145,8 @@ class PathEntry(NamedTuple):
 
 @dataclass
 class EnvironmentFolders:
+    """The folders of one Python environment: its root, its interpreter's, and its packages'."""
+
     disk: Disk
     root: DiskFolder
     # Of pyvenv.cfg. None if it is no virtual environment.

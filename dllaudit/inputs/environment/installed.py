@@ -125,6 +125,8 @@ def _files_under(root: str, left_out: set[str]) -> list[tuple[str, str]]:
 
 
 class InstalledEnvironment:
+    """An `Environment` on disk. Each fact is read when it is first asked for."""
+
     def __init__(self, path: str, disk: Disk) -> None:
         self.disk = disk
         self.folders = find_folders(path, disk)

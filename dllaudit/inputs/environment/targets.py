@@ -181,6 +181,7 @@ _INTERPRETER = re.compile(r"python[\w.]*\.exe", re.IGNORECASE)
 def failed_load(
     error: LoadError, build: Build, surroundings: Surroundings, settings: Settings
 ) -> FailedLoad:
+    """Find the binaries that a loader's message is about."""
     # The interpreter stands in a dialog's title for whatever it imports.
     wanted = [name for name in error.modules if not _INTERPRETER.fullmatch(base_name(name))]
     named = next(filter(None, (_named(name, build, surroundings) for name in wanted)), [])

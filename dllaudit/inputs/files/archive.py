@@ -46,6 +46,8 @@ class MemberFilter(Protocol):
 
 
 class Entry(NamedTuple):
+    """A name in an archive: a member, a link, or one that cannot be read."""
+
     name: str
     size: int = 0
     member: Member | None = None
@@ -235,6 +237,8 @@ class ZipMember(Member):
 
 
 class Zip(Archive):
+    """A zip file, such as a wheel or a NuGet package."""
+
     suffixes: tuple[str, ...] = (".whl", ".zip", ".nupkg")
 
     @staticmethod
@@ -338,6 +342,8 @@ def _decompressed(stream: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 class Tar(Archive):
+    """A tar archive, plain or compressed."""
+
     suffixes: tuple[str, ...] = (
         *(".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst"),
         *(".tgz", ".tbz2", ".txz"),

@@ -22,6 +22,8 @@ from dllaudit.model.paths import Paths
 
 
 class Digest(NamedTuple):
+    """The hash of one input. Its role is `artifact`, `previous`, `manifest` or `consumer`."""
+
     role: str
     path: str
     sha256: str

@@ -46,6 +46,7 @@ FETCHED_DIGESTS: dict[str, str] = {}
 
 
 def paths_read() -> frozenset[str]:
+    """List the real paths of all that this process has opened as an input."""
     return frozenset(map(os.path.realpath, OPENED))
 
 
@@ -62,6 +63,8 @@ class Member(ABC):
 
 @dataclass(frozen=True)
 class File:
+    """A file on disk, a member of an archive, or what a pipe gave."""
+
     # As reports show it. A member of an archive reads `x.whl/lib/x.dll`.
     path: str
     size: int
@@ -245,6 +248,7 @@ def expand(paths: Paths) -> list[str]:
 
 
 def named_file(path: str) -> File:
+    """Make the `File` of a path that was given directly. An absent one fails when opened."""
     if is_spec(path):
         raise InputError(
             "a pypi: build cannot serve here, as only a snapshot of its binaries is kept; "
@@ -279,6 +283,7 @@ def file_or_pipe(path: str) -> File:
 
 
 def single_file(path: str) -> File:
+    """Expand a path that must name one file or pipe."""
     found = expand(path)
     if len(found) > 1 or os.path.isdir(found[0]):
         raise InputError(f"{path}: one file is needed here")
@@ -319,6 +324,8 @@ class Spool:
 
 @dataclass(frozen=True)
 class Spooled(Member):
+    """One part of a `Spool`."""
+
     spool: Spool
     start: int
     size: int

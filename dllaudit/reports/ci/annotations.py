@@ -19,6 +19,8 @@ _NAMES_IN_FOLD = 10
 
 
 class Annotation(NamedTuple):
+    """One message at one place, for a single symbol or for a whole group."""
+
     problem: ProblemGroup
     # Stays the same while the fault does, even if its line moves or its message changes.
     key: str

@@ -109,6 +109,7 @@ def _tone(result: Result) -> Tone:
 
 
 def result_groups(results: Iterable[Result]) -> list[Group]:
+    """Make a group of the results of each cause, the worst first."""
     groups = []
     for shared in by_cause(results):
         first = shared[0]
@@ -142,6 +143,7 @@ def _by_symbol(results: list[Result]) -> list[list[Result]]:
 
 
 def finding_groups(findings: Iterable[Problem], listed: Container[str] = ()) -> list[Group]:
+    """Make the groups of findings, without the symbols that are `listed` as results."""
     findings = list(findings)
     groups = [_finding_group(finding, listed) for finding in findings if not finding.is_of_layout]
     return groups + layout_groups([finding for finding in findings if finding.is_of_layout])

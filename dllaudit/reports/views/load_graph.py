@@ -71,7 +71,7 @@ class Use:
 
 
 class Uses:
-    """The imports of a load graph, each marked with its findings."""
+    """The uses in a load graph, each marked with its findings."""
 
     def __init__(self, deps: Deps) -> None:
         self.deps = deps

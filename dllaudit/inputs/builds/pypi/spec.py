@@ -23,6 +23,8 @@ _PYTHON = re.compile(r"(3)\.?(\d{1,2})(\.\d{1,3})?(t?)")
 
 
 class Spec(NamedTuple):
+    """A parsed `pypi:NAME==1.2`, or a range of releases."""
+
     text: str
     # Normalized, so it starts with a letter or a digit and pip cannot take it for an option.
     package: str
@@ -56,6 +58,8 @@ def parse_spec(text: str) -> Spec:
 
 
 class WheelTarget(NamedTuple):
+    """The Python, ABI and platform that pip is asked for."""
+
     version: str
     abi: str
     platform: str
@@ -116,6 +120,7 @@ def _with_defaults(
 
 
 def target_of(wheels: Wheels) -> WheelTarget:
+    """Choose the one target. The defaults are this Python, and this platform or else x64."""
     import sysconfig
 
     own_platform = sysconfig.get_platform().replace("-", "_")

@@ -250,6 +250,10 @@ _OTHER_HEADERS = (
     "Rebuild the consumer against this build's headers, or link the library that belongs to the "
     "headers you use. If both are yours, make the definition agree with its declaration."
 )
+_OTHER_SYSTEM = (
+    "If the headers give it this other form only on Windows, the consumer will follow them there, "
+    "so waive this. Otherwise export this overload too, or use the version that it was built with."
+)
 _BEFORE_LINKING: dict[Entry, str] = {
     Status.MISSING: "Put the library's export macro on the declaration. If it has one, define it "
     "in the DLL, or link a build of the library that is as new as its headers.",
@@ -317,6 +321,8 @@ class Result(Problem):
     def _step(self) -> Text:
         if self.remedy or not self.is_problem:
             return self.remedy
+        if self.need.selector.linux and _BEFORE_LINKING.get(self.entry) is _OTHER_HEADERS:
+            return _OTHER_SYSTEM
         if self.need.is_entry or self.need.at_load:
             return self._usual_advice(self.need.selector.wanted)
         return _BEFORE_LINKING.get(self.entry, self.entry.advice)

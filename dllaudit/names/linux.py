@@ -49,6 +49,7 @@ _STANDARD_TYPES = {
     r"\b_IO_FILE\b": ["_iobuf"],
     r"\b__mbstate_t\b": ["_Mbstatet"],
     r"\b_G_fpos(?:64)?_t\b": ["int64_t"],
+    r"\bstd::_Ios_(?:Openmode|Iostate|Fmtflags|Seekdir)\b": ["int"],
     r"\bstd::type_info\b": ["type_info"],
     r"\b(std::mersenne_twister_engine<)unsigned long(?=, 32,)": [r"\1unsigned int"],
     r"\b(std::chrono::duration<)long(?=, std::ratio<(?:60|3600|86400|604800)>>)": [

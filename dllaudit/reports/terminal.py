@@ -217,11 +217,16 @@ class _Writer:
         if group.is_evidence and not self.complete:
             most = min(most, _EVIDENCE_SHOWN)
         items = list(group.items(most))
+        width = _UNLIMITED if self.complete else _WIDTH - len(_INDENT)
+        folded = {item.title: shorten(item.title, width, item.name) for item in items}
+        alike = Counter(folded.values())
         for position, item in enumerate(items):
             if item.contrast and position >= self.detail.contrasts:
                 names.append(item.name)
             else:
-                yield from self.item(item, group)
+                # Folding must not hide all that tells two symbols apart.
+                title = item.title if alike[folded[item.title]] > 1 else folded[item.title]
+                yield from self.item(item._replace(title=title), group, width)
         rest = group.count - len(items)
         self.has_folded |= bool(names or rest)
         if names or rest:
@@ -231,14 +236,13 @@ class _Writer:
             listed = ", ".join(once + more)
             yield from self.wrap(f"and {listed}", "    ", "      ")
 
-    def item(self, item: Item, group: Group) -> Iterator[str]:
-        width = _UNLIMITED if self.complete else _WIDTH - len(_INDENT)
+    def item(self, item: Item, group: Group, width: int) -> Iterator[str]:
         if item.contrast:
             sides = shorten_pair(item.contrast, width - len("needs  "), item.name)
             for label, shown in zip(group.labels, sides, strict=True):
                 yield from self.marked(f"    {label:<5}  ", shown, label == group.labels[0])
         else:
-            yield inert(f"    {visible(shorten(item.title, width, item.name))}")
+            yield inert(f"    {visible(item.title)}")
         for name in item.link_names if self.complete else ():
             if name != item.title:
                 yield inert(f"      {visible(name)}")

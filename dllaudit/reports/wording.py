@@ -31,6 +31,7 @@ _VERSIONS_LISTED = 4
 _BUMPS = get_args(Bump)
 # What is left of 100 characters beside the word of the verdict and a guard for CI systems.
 _HEADLINE_WIDTH = 90
+_COUNTED_STATUSES = ("missing", "changed", "moved", "unchecked")
 _LAYOUT_CHANGE = ("change of layout", "changes of layout")
 _ERROR = ("error", "errors")
 
@@ -248,7 +249,7 @@ def _nouns(problem: Problem) -> tuple[str, str]:
     """Say what a problem is counted as, in the singular and the plural."""
     if problem.lost:
         return f"{problem.rule} export", f"{problem.rule} exports"
-    if isinstance(problem, Result) and problem.status in ("missing", "changed", "moved"):
+    if isinstance(problem, Result) and problem.status in _COUNTED_STATUSES:
         return f"{problem.status} symbol", f"{problem.status} symbols"
     return _LAYOUT_CHANGE if problem.is_of_layout else _ERROR
 

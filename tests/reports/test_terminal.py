@@ -76,6 +76,14 @@ def test_long_names_and_paths_read_well(line):
     assert_reads_well(done.out)
 
 
+def test_symbols_that_would_fold_alike_are_shown_whole():
+    names = [f"?get@?$Single@U{LONG}{last}@@@@SAXXZ" for last in "xy"]
+    write("old/kit.dll", forge.dll([*names, "kept"]))
+    write("new/kit.dll", forge.dll(["kept"]))
+    done = run("diff", "old", "new")
+    assert all(f"Single<{LONG}{last}>::get()" in done.out for last in "xy")
+
+
 def test_warnings_that_fail_a_run_are_its_only_verdict():
     shutil.copytree(V1, "bin")
     write("bin/broken.dll", b"MZ")

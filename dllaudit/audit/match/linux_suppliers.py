@@ -23,7 +23,7 @@ from dllaudit.names.linux_libraries import (
     library_stem,
 )
 from dllaudit.names.signature import Signature
-from dllaudit.prose import Message, command
+from dllaudit.prose import Message, command, listing
 from dllaudit.windows.dlls import is_assumed_by_user
 from dllaudit.windows.symbols import mingw_symbol, python_symbol, runtime_symbol
 
@@ -117,7 +117,7 @@ class LinuxSuppliers:
         option = command(" ".join(["--assume {}"] * len(open_ones)), *open_ones) or "`--assume`"
         return replace(
             result,
-            summary=Message(summary, libraries=" or ".join(open_ones)),
+            summary=Message(summary, libraries=listing(list(open_ones), by="or")),
             remedy=Message(remedy, option=option),
         )
 

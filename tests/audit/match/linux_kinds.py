@@ -35,6 +35,7 @@ typedef float __m128 __attribute__((vector_size(16)));
 typedef long long __m128i __attribute__((vector_size(16)));
 namespace std {
 using ::type_info; using nullptr_t = decltype(nullptr); enum class byte : unsigned char {};
+struct ios_base { using openmode = int; using iostate = int; using seekdir = int; };
 class exception_ptr {}; class error_category; class error_code {};
 template <class> class allocator; template <class> struct char_traits;
 template <class> struct less; template <class> struct hash; template <class> struct equal_to;
@@ -133,6 +134,7 @@ const char*, ... | const char*
 va_list | void*
 FILE* | void*
 mbstate_t* | void*
+std::ios_base::openmode, std::ios_base::iostate, std::ios_base::seekdir | int, int, unsigned
 fpos_t* | void*
 std::nullptr_t | void*
 __m128* | __m128i*

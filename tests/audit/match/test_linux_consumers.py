@@ -54,6 +54,8 @@ def test_linux_consumer_of_an_overload():
     assert run("check", "bin", "-c", extension("_ZN3geo5scaleEd")).code == 0
     done = run("check", "bin", "-c", extension("_ZN3geo5scaleEPKc"))
     assert done.code == 1 and "geo::scale" in done.out
+    done = run("check", "bin", "-c", extension("_ZN3geo5scaleEf"))
+    assert "only on Windows" in done.prose and "Rebuild" not in done.prose
 
 
 def test_fix_finds_a_declaration_with_both_kinds_of_long():

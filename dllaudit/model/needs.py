@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from dllaudit.model.build import Unreadable
 from dllaudit.model.messages import CutOff, Failure
 from dllaudit.model.module import Module
 from dllaudit.names.selector import Selector
@@ -67,8 +68,8 @@ class Consumer:
     may_need_nothing: bool = False
     # Its own DLLs and programs, if it is linked already.
     binaries: list[Module] = field(default_factory=list)
-    # Parts that could not be read, as path and reason. Their needs are unknown.
-    unreadable: list[tuple[str, str]] = field(default_factory=list)
+    # Parts that could not be read. Their needs are unknown.
+    unreadable: list[Unreadable] = field(default_factory=list)
     # Set for a link log that names only some of its needs.
     cut_off: CutOff | None = None
     # The lines of a log's errors that are not about an unresolved symbol.

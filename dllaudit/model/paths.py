@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterable
+from itertools import takewhile
+from operator import eq
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -29,6 +31,11 @@ def wheel_around(path: str) -> str | None:
 def wheel_name(path: str) -> str:
     """Give a wheel's name in lower case, without the ` (1)` of a browser's second download."""
     return re.sub(r" ?\(\d+\)(?=\.whl$)", "", base_name(path).lower())
+
+
+def shared_start(one: Iterable[str], other: Iterable[str]) -> int:
+    """Count the leading parts that two paths have in common."""
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def is_spec(path: str) -> bool:

@@ -1,1 +1,1 @@
-"""Small generators of findings."""
+"""Small generators of problems."""

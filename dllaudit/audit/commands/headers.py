@@ -113,9 +113,10 @@ def list_headers(
 
     for need in (need for consumer in requirements.consumers for need in consumer.needs):
         is_elsewhere = not build.named(need.dll) and is_assumed(need.dll or "", settings.assume)
-        for entity in [] if is_elsewhere else _asked_for(need, declarations):
-            if need.consumer not in listed[entity].needed_by:
-                listed[entity].needed_by.append(need.consumer)
+        if not is_elsewhere:
+            for entity in _asked_for(need, declarations):
+                if need.consumer not in listed[entity].needed_by:
+                    listed[entity].needed_by.append(need.consumer)
     ordered = sorted(listed.values(), key=lambda entry: (entry.place.path, entry.place.line))
     unreadable = build.unreadable + headers.unreadable
     problems = (unreadable_problem(file, Circumstance.UNNEEDED) for file in unreadable)

@@ -173,8 +173,9 @@ def of_loading(
     problems += files.unreadable_problems(others, Circumstance.UNNEEDED)
     problems += (problem for check in _CHECKS_OF_A_WHOLE for problem in check(graph, surroundings))
     # An installation has forwarders that lead nowhere by design, and nothing imports them.
-    for module in () if surroundings.has_search_order else graph.parents:
-        problems += files.forwarder_problems(resolver, module)
+    if not surroundings.has_search_order:
+        for module in graph.parents:
+            problems += files.forwarder_problems(resolver, module)
     if not surroundings.has_failed and (problems or evidence.results):
         excuses = Excuses(graph, whole_graph(previous, settings) if previous else None)
         problems = list(map(excuses.applied, problems))

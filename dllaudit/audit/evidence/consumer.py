@@ -26,7 +26,7 @@ from dllaudit.audit.problem import Circumstance, Problem, Result
 from dllaudit.audit.results import Evidence, NotChecked
 from dllaudit.audit.rules import Check, Rule, Status
 from dllaudit.model.binary import Import
-from dllaudit.model.build import Build, Unreadable, real_path_of
+from dllaudit.model.build import Build, real_path_of
 from dllaudit.model.module import Module
 from dllaudit.model.needs import Consumer, Location, Need
 from dllaudit.model.paths import base_name
@@ -278,15 +278,13 @@ class ConsumerCheck:
 def unreadable_parts(consumer: Consumer) -> Iterator[Problem]:
     """Report the parts of a consumer whose needs are unknown."""
     yield from cut_off_problems(consumer.cut_off, consumer.path)
-    for path, reason in consumer.unreadable:
+    for file in consumer.unreadable:
         yield Problem(
             Rule.UNREADABLE_FILE,
-            Message("{path}: {reason}, so its needs are unknown", reason=reason),
-            importers=(base_name(path),),
-            path=path,
-            location=Location(path),
-            circumstance=None if Unreadable(path, reason).is_damaged else Circumstance.UNCERTAIN,
-        )
+            Message("{path}: {reason}, so its needs are unknown", reason=file.reason),
+            importers=(base_name(file.path),),
+            circumstance=None if file.is_damaged else Circumstance.UNCERTAIN,
+        ).in_file(file.path)
 
 
 def _idle_problems(consumer: Consumer, results: list[Result]) -> Iterator[Problem]:

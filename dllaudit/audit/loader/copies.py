@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property, partial
-from itertools import takewhile
 
 from dllaudit.model.build import Build, Copy, Flavour, folders_of, stable_dll_name
 from dllaudit.model.module import Module
 from dllaudit.model.needs import Location
-from dllaudit.model.paths import path_parts
+from dllaudit.model.paths import path_parts, shared_start
 from dllaudit.windows.flavours import configuration_of, flavour_of, project_folders, variant_of
 
 
@@ -48,8 +47,7 @@ def copy_of(module: Module, build: Build) -> Copy:
 
 def shared_tail(one: Module, other: Module) -> int:
     """Count the folders, from the innermost outwards, that two paths have in common."""
-    pairs = zip(reversed(folders_of(one)), reversed(folders_of(other)), strict=False)
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return shared_start(reversed(folders_of(one)), reversed(folders_of(other)))
 
 
 class Copies:

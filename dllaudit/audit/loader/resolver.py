@@ -157,8 +157,9 @@ class Resolver:
             if trail.dead_end:
                 return trail
             # Windows' own files fit together, so they are not followed further.
-            is_of_windows = source is Source.SYSTEM and is_windows_dll(trail.dll)
-            for taken in () if is_of_windows else copies:
+            if source is Source.SYSTEM and is_windows_dll(trail.dll):
+                continue
+            for taken in copies:
                 trail.modules.append(taken)
                 seen_as = taken.view_for(module.machine)
                 found = seen_as.select(exact_selector(target), as_loader=True).values()

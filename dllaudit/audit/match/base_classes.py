@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dllaudit.audit.match.near_matches import MOST_NAMESAKES
 from dllaudit.audit.match.pool import Pool
+from dllaudit.model.paths import shared_start
 from dllaudit.names.difference import as_stated_by, outline
 from dllaudit.names.index import Bases, NameIndex
 from dllaudit.names.linker_name import signature_of
@@ -110,7 +111,7 @@ class BaseClasses:
         for name in sorted(names):
             base = bases(signature_of(name).scope)
             if (evidence := self._evidence(scope, base)) >= least:
-                ranked[evidence, _common_depth(scope, base)].setdefault(base, name)
+                ranked[evidence, shared_start(scope[:-1], base[:-1])].setdefault(base, name)
         if not ranked:
             return None
         best = max(ranked)
@@ -222,8 +223,3 @@ def _is_named_as_base(identifier: str, derived: tuple[str, ...]) -> bool:
     words = _words(identifier)
     stem = tuple(word for word in words if word not in _BASE_WORDS)
     return bool(stem) and words != derived and derived[-len(stem) :] == stem
-
-
-def _common_depth(one: Bases, other: Bases) -> int:
-    pairs = zip(one[:-1], other[:-1], strict=False)
-    return next((at for at, (a, b) in enumerate(pairs) if a != b), min(len(one), len(other)) - 1)

@@ -142,7 +142,9 @@ class Diagnosis:
 
     def _left_out_of_static_library(self, name: Unresolved) -> Result | None:
         # What is imported comes from a DLL, of whose headers any object may hold inline functions.
-        for library in [] if name.is_imported else self.build.static_libraries:
+        if name.is_imported:
+            return None
+        for library in self.build.static_libraries:
             if self.own_names(library.index).covers(name.wanted):
                 similar = self._similar_names(name.wanted, library.index)
                 return _of_static_library(name, base_name(library.path), next(similar, ""))

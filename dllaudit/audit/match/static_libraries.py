@@ -40,7 +40,9 @@ class StaticLibraries:
     def defining(self, name: Unresolved) -> Result | None:
         """Find the very symbol in a static library or an object."""
         # A binary that is linked already has no use for a static library.
-        for library in [] if name.need.at_load else self.libraries:
+        if name.need.at_load:
+            return None
+        for library in self.libraries:
             if library.index.select(name.need.selector):
                 file = base_name(library.path)
                 cause: Cause | None = Cause.STATIC_LIBRARY

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby, takewhile
+from itertools import groupby
 from threading import Event
 from typing import TYPE_CHECKING
 
@@ -27,13 +27,14 @@ from dllaudit.inputs.files.file import (
     SHARED_OBJECT_SUFFIX,
     File,
     blaming,
+    noting_damage,
 )
 from dllaudit.inputs.files.kinds import HEAD_BYTES, IMAGE_MAGIC, kind_by_content, kind_by_name
 from dllaudit.inputs.files.objects import index_of, is_archive, object_as_library, static_library
 from dllaudit.inputs.files.walk import distinct_files
 from dllaudit.model.build import Build, BuildHeaders, StaticLibrary, Unreadable, pair_libraries
 from dllaudit.model.module import Library, Module
-from dllaudit.model.paths import base_name, path_parts
+from dllaudit.model.paths import base_name, path_parts, shared_start
 from dllaudit.settings import Settings
 
 if TYPE_CHECKING:
@@ -141,8 +142,7 @@ def _outer_folders(file: File) -> int:
     while file.parent:
         file = file.parent
     given = path_parts(file.path.lower())[: -len(path_parts(file.relative or file.name))]
-    pairs = zip(given, path_parts(os.getcwd().lower()), strict=False)
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    return shared_start(given, path_parts(os.getcwd().lower()))
 
 
 def _read_all(files: list[File], settings: Settings, finder: "PdbFinder | None") -> list[_Found]:
@@ -162,12 +162,9 @@ def _read_all(files: list[File], settings: Settings, finder: "PdbFinder | None")
             settings.progress(f"Reading {file.name}", done, total)
 
         advance(0)
-        try:
+        found = _Found()
+        with noting_damage(file, found.unreadable):
             found = _read(file, advance, settings, finder)
-        except FormatError as error:
-            if file.relative is None:
-                raise InputError(f"{file.path}: {error}") from None
-            found = _Found(unreadable=[Unreadable(file.path, str(error))])
         advance(remaining)
         return found
 

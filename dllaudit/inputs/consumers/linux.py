@@ -12,6 +12,7 @@ from dllaudit.inputs.files.file import (
     SHARED_OBJECT_SUFFIX,
     File,
     blaming,
+    noting_damage,
     short_name,
 )
 from dllaudit.inputs.files.kinds import IMAGE_MAGIC
@@ -40,9 +41,10 @@ def by_system(path: str, files: list[File]) -> tuple[list[File], list[File]]:
     has_windows = any(_is_for_windows(file, heads[file]) for file in rest)
     if not foreign or (has_windows and not is_linux_wheel):
         return rest, elf
-    for file, head in () if elf else foreign.items():
-        with blaming(file.path):
-            refuse_other_system(head)
+    if not elf:
+        for file, head in foreign.items():
+            with blaming(file.path):
+                refuse_other_system(head)
     return [], [*foreign, *(file for file in rest if file.problem)]
 
 
@@ -68,13 +70,9 @@ def linux_consumer(path: str, files: list[File]) -> Consumer:
     consumer = Consumer(short_name(path), path, [])
     binaries: dict[File, ElfFile] = {}
     for file in files:
-        try:
+        with noting_damage(file, consumer.unreadable):
             if binary := _read(file):
                 binaries[file] = binary
-        except FormatError as error:
-            if file.relative is None:
-                raise InputError(f"{file.path}: {error}") from None
-            consumer.unreadable.append((file.path, str(error)))
     if not binaries and not consumer.unreadable:
         raise InputError(
             f"{path}: it is ELF, built for Linux, but not linked. Give the shared object or the "

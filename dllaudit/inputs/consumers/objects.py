@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dllaudit.errors import FormatError, InputError
+from dllaudit.errors import InputError
 from dllaudit.formats.coff import ANY_MACHINE, CoffObject, without_ec_marks
 from dllaudit.inputs.files.file import (
     File,
+    noting_damage,
     short_name,
 )
 from dllaudit.inputs.files.objects import objects_in
@@ -103,15 +104,11 @@ def consumer_of_objects(path: str, files: list[File]) -> Consumer:
     # ARM64X is two links in one: native ARM64 code sees nothing of the rest, nor the rest of it.
     links: dict[bool, _Link] = defaultdict(_Link)
     for file in files:
-        try:
+        with noting_damage(file, consumer.unreadable):
             for found in objects_in(file):
                 links[found.machine == "arm64"].add(found, file.path)
                 if found.machine == ANY_MACHINE:
                     links[True].add(found, file.path)
-        except FormatError as error:
-            if file.relative is None:
-                raise InputError(f"{file.path}: {error}") from None
-            consumer.unreadable.append((file.path, str(error)))
     if not links and not consumer.unreadable:
         raise InputError(f"{path}: it holds no objects; an import library needs nothing itself")
     # What an object for any machine refers to is asked once, in the link of the other objects.

@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from contextlib import suppress
-from itertools import takewhile
 from typing import TypeVar
 
 from dllaudit.errors import InputError
@@ -16,7 +15,7 @@ from dllaudit.inputs.files.file import IMAGE_SUFFIXES, expand, single_file, with
 from dllaudit.model.build import Build, Unreadable
 from dllaudit.model.messages import FailedLoad, LoadError, WinError
 from dllaudit.model.module import Module
-from dllaudit.model.paths import PathLike, Paths, base_name, path_parts
+from dllaudit.model.paths import PathLike, Paths, base_name, path_parts, shared_start
 from dllaudit.model.surroundings import Surroundings
 from dllaudit.settings import Settings
 from dllaudit.windows.versions import parse_version
@@ -172,7 +171,7 @@ def _nearest_by_path(modules: list[_File], text: str) -> list[_File]:
 
 def _shared_tail(*paths: str) -> int:
     parts = [filter(None, reversed(path_parts(path.lower()))) for path in paths]
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(*parts, strict=False))))
+    return shared_start(*parts)
 
 
 _INTERPRETER = re.compile(r"python[\w.]*\.exe", re.IGNORECASE)

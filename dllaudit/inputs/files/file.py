@@ -21,6 +21,7 @@ from dllaudit.errors import FormatError, InputError
 from dllaudit.formats.bounded import Bytes
 from dllaudit.formats.other_systems import refuse_other_system
 from dllaudit.formats.text import decode_text
+from dllaudit.model.build import Unreadable
 from dllaudit.model.paths import SPEC_PREFIX, Paths, as_list, base_name, is_spec, path_parts
 
 # The files on disk that were opened as inputs, which no output may replace.
@@ -200,6 +201,17 @@ def blaming(path: str) -> Iterator[None]:
         yield
     except FormatError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+@contextmanager
+def noting_damage(file: File, unreadable: list[Unreadable]) -> Iterator[None]:
+    """List a damaged file that was met in a folder or an archive. A named one is an error."""
+    try:
+        yield
+    except FormatError as error:
+        if file.relative is None:
+            raise InputError(f"{file.path}: {error}") from None
+        unreadable.append(Unreadable(file.path, str(error)))
 
 
 def short_name(path: str) -> str:

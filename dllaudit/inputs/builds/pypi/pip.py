@@ -76,9 +76,10 @@ def download(
     arguments += [f"--dest={folder}", *_options(target), "--", f"{package}==={version}"]
     temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
     code, log = _run(arguments, temporary, lambda: report(_largest_file(scratch)))
-    for wheel in [] if code else folder.glob("*.whl"):
-        if canonical_package(wheel.name.partition("-")[0]) == package:
-            return wheel
+    if not code:
+        for wheel in folder.glob("*.whl"):
+            if canonical_package(wheel.name.partition("-")[0]) == package:
+                return wheel
     raise FetchError(reason_in(log))
 
 

@@ -12,6 +12,7 @@ DESTRUCTOR = "destructor"
 # The plain, the vector deleting and the scalar deleting one.
 DESTRUCTOR_PREFIXES = ("??1", "??_E", "??_G")
 # The outermost namespaces and classes of the C++ runtimes.
+_INTERNAL = re.compile(r"_*(?:details?|internal|impl|private)_*", re.IGNORECASE)
 STANDARD_SCOPES = frozenset({"std", "stdext", "type_info", "__gnu_cxx", "__cxxabiv1"})
 
 
@@ -19,6 +20,11 @@ STANDARD_SCOPES = frozenset({"std", "stdext", "type_info", "__gnu_cxx", "__cxxab
 def class_name(key: str) -> str:
     """Demangle a class's key: `kit::Pool` for `Pool@kit@@`. If that fails, return the key."""
     return spell(signature_of(f"??_7{key}6B@").scope) or key
+
+
+def is_internal_scope(scope: Iterable[str]) -> bool:
+    """Whether a part of it is such as `detail`, which by custom is not for consumers."""
+    return any(map(_INTERNAL.fullmatch, scope))
 
 
 def is_standard(name: str) -> bool:

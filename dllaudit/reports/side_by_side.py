@@ -1,5 +1,6 @@
 """An old and a new layout, aligned member by member, for every format to show."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
@@ -103,20 +104,22 @@ def _pairs(sides: Sides) -> Iterator[Pair]:
     from rapidfuzz.distance import Hamming, Levenshtein
 
     before, after = _for_alignment(sides.old, sides.new), _for_alignment(sides.new, sides.old)
-    in_both = {row.text for row in sides.old} & {row.text for row in sides.new}
+    olds, news = (Counter(row.text for row in rows) for rows in (sides.old, sides.new))
+    in_both = olds.keys() & news.keys()
+    # Parameters of one type share their text. One more of those was added, and did not move.
+    kept = {text for text in in_both if olds[text] == news[text]}
     # With no name in common, nothing shows that a member moved.
     if not any(_is_named(row) and row.text in in_both for row in sides.old):
         yield from (
-            Pair(_change(*rows, in_both), *rows) for rows in zip_longest(sides.old, sides.new)
+            Pair(_change(*pair, in_both), *pair) for pair in zip_longest(sides.old, sides.new)
         )
         return
     # Two members that swapped read best across from each other.
     is_in_step = Hamming.distance(before, after) == Levenshtein.distance(before, after)
     for step in (Hamming if is_in_step else Levenshtein).opcodes(before, after):
-        olds = sides.old[step.src_start : step.src_end]
-        news = sides.new[step.dest_start : step.dest_end]
-        for old, new in zip_longest(olds, news):
-            yield Pair(_change(old, new, in_both), old, new)
+        rows = sides.old[step.src_start : step.src_end], sides.new[step.dest_start : step.dest_end]
+        for old, new in zip_longest(*rows):
+            yield Pair(_change(old, new, in_both if old and new else kept), old, new)
 
 
 def _is_named(row: Row) -> bool:

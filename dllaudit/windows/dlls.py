@@ -11,6 +11,9 @@ _API_SET_PREFIXES = ("api-ms-", "ext-ms-")
 # The stable ABI or one version; then free-threaded, then a debug build.
 _PYTHON_DLL = re.compile(r"python3\d{0,2}t?(?:_d)?\.dll")
 _OLDER_VC_RUNTIME = re.compile(r"(?:msvc[mpr]|vcomp|vccorlib)\d{2,3}\.dll")
+_GCC_RUNTIME = re.compile(
+    r"lib(?:gcc_s_[a-z0-9]+|stdc\+\+|winpthread|gfortran|quadmath|gomp|atomic|ssp)-\d+\.dll"
+)
 _STANDARD_LIBRARY = re.compile(r"msvc[pr]|vcruntime|ucrtbase|(?:lib)?(?:std)?c\+\+")
 
 
@@ -44,6 +47,10 @@ def is_redistributable_dll(name: str) -> bool:
 def is_vc_runtime_dll(name: str) -> bool:
     """Whether it is a part of the redistributable of any version of Visual C++."""
     return is_redistributable_dll(name) or _OLDER_VC_RUNTIME.fullmatch(name.lower()) is not None
+
+
+def is_gcc_runtime_dll(name: str) -> bool:
+    return _GCC_RUNTIME.fullmatch(name.lower()) is not None
 
 
 def is_debug_runtime_dll(name: str) -> bool:

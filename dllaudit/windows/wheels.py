@@ -1,4 +1,4 @@
-"""Tells which binaries of a wheel lie where Python cannot import."""
+"""Tells by their folders which binaries of a wheel are strays, and which it only vendors."""
 
 import re
 from collections.abc import Iterable
@@ -16,11 +16,20 @@ def strays(modules: Iterable[Module]) -> list[Module]:
 
     A wheel that has no other extension module must load them by their paths, and has no strays.
     """
-    found = []
+    found: list[Module] = []
     for wheel, members in grouped(modules, lambda module: wheel_around(module.path)).items():
         apart = [module for module in members if wheel and _is_apart(module.path[len(wheel) + 1 :])]
         if apart and any(m.name.lower().endswith(".pyd") for m in set(members) - set(apart)):
             found += apart
+    return found
+
+
+def vendored(modules: Iterable[Module]) -> list[Module]:
+    """List those that a repair tool such as delvewheel copied in, for the wheel's own binaries."""
+    found: list[Module] = []
+    for wheel, members in grouped(modules, lambda module: wheel_around(module.path)).items():
+        copied = [m for m in members if wheel and path_parts(m.path)[-2].lower().endswith(".libs")]
+        found += copied if len(copied) < len(members) else ()
     return found
 
 

@@ -141,6 +141,8 @@ def _unpaired_library(build: Build, library: Module, settings: Settings) -> Iter
                 old=copy.name,
                 new=library.name,
                 aspect="another DLL",
+                remedy="Ship the DLL under the name that it was linked with, or link it again "
+                "under this one. A `LIBRARY` line in a .def file overrides the file's name.",
             ).in_file(library.path)
 
 

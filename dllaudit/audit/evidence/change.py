@@ -26,10 +26,19 @@ from dllaudit.model.needs import Consumer, Location
 from dllaudit.model.policy import Requirements
 from dllaudit.prose import Message
 from dllaudit.settings import Settings
+from dllaudit.windows.flavours import flavour_of
 
 if TYPE_CHECKING:
     from dllaudit.inputs.headers.header_set import HeaderSet
-from dllaudit.windows.flavours import flavour_of
+
+_SHIP_IT_AGAIN = (
+    "Ship the DLL again, or announce the break and give `--allow major`. If it is internal, list "
+    "only the others in `dlls` of a manifest's [public]."
+)
+_KEEP_NAME = (
+    "The old DLL is gone, and built consumers load it by its name. Keep that name, or ship a DLL "
+    "of that name that forwards to the new one. Or link every consumer again."
+)
 
 
 @dataclass(frozen=True)
@@ -146,8 +155,10 @@ def explained_changes(
 def _losses(dll: DllChanges, copy: Copy) -> Iterator[Problem]:
     loss = partial(Problem, check=Check.CHANGES, copies=(copy,))
     summary = Message("removed from {dll}" if dll.new else "all of {dll} is gone")
-    yield from (loss(Rule.REMOVED, summary, symbol.dll, lost=symbol) for symbol in dll.lost)
-    yield from (change.as_loss(copy) for change in dll.moved + dll.changed)
+    remedy = "" if dll.new else _SHIP_IT_AGAIN
+    yield from (loss(Rule.REMOVED, summary, s.dll, lost=s, remedy=remedy) for s in dll.lost)
+    for change in dll.moved + dll.changed:
+        yield change.as_loss(copy) if dll.new else replace(change.as_loss(copy), remedy=_KEEP_NAME)
 
 
 def _additions(dlls: list[DllChanges], old: Build) -> Iterator[Problem]:

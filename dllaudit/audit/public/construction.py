@@ -51,7 +51,7 @@ class Construction:
     def is_made_by_consumers(self, index: int) -> bool:
         """Whether consumers reserve the room for this record."""
         reached = self._types.reached[index]
-        if reached.visibility in ("other", "standard") or _varies_in_size(reached):
+        if reached.visibility in ("other", "standard") or varies_in_size(reached):
             return False
         if any(self._is_sequence_of(one, reached) for one in self._types.reached.values()):
             return True
@@ -106,7 +106,7 @@ def _gives_back(parameter: Type) -> bool:
     return is_indirect or any(functions_in(parameter))
 
 
-def _varies_in_size(reached: Reached) -> bool:
+def varies_in_size(reached: Reached) -> bool:
     """Whether a plain struct starts with its size or version, or ends in an open array."""
     record = reached.definition
     if not isinstance(record, Record) or record.has_constructor or not record.fields:

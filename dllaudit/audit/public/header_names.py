@@ -125,10 +125,10 @@ class HeaderNames:
         name = bases(export.name)
         if export.parameters is None or export.language != "msvc":
             return False
+        every = (d for h in set(_homes(self._functions, name)) for d in h.contents.declarations)
+        outside = [each for each in every if each.name[-1].base == name[-1]]
         if not export.access:
-            homes = (header.contents for header in _homes(self._functions, name))
-            found = [d for each in homes for d in each.declarations if d.name[-1].base == name[-1]]
-            return bool(found) and all(map(_is_plainly_inline, found))
+            return bool(outside) and all(map(_is_plainly_inline, outside))
         owners = self.classes.named(name[:-1])
         if not owners or any(map(self.classes.instantiations, (name[:-1], name[:-2] or name))):
             return False
@@ -136,12 +136,14 @@ class HeaderNames:
             return False
         found = [m for o in owners for m in self.classes.members(o) if m.name[-1].base == name[-1]]
         is_implicit = is_constructor_or_destructor(export.name) or name[-1] == "operator="
-        # A specialization outside the class may leave the body to the DLL.
-        is_specialized = _has(self._functions, name)
+        outside = [d for d in outside if d.owner is None and bases(d.name[-2:]) == name[-2:]]
+        # A specialization may leave the body to the DLL, and is no body for the template's member.
+        bodies = (d for d in outside if d.template_parameters or not d.name[-2].arguments)
         return (
             (is_implicit or bool(found))
-            and not is_specialized
-            and all(map(_is_plainly_inline, found))
+            and all(map(_is_plainly_inline, outside))
+            and not any(each.annotation or each.instantiation for each in found)
+            and _overloads(each for each in found if not each.is_defined) <= _overloads(bodies)
         )
 
     def is_private_helper(self, export: Signature) -> bool:
@@ -291,6 +293,10 @@ def _is_special(export: Signature) -> bool:
 
 def _is_plainly_inline(found: Declaration) -> bool:
     return found.is_defined and not (found.annotation or found.instantiation)
+
+
+def _overloads(declarations: Iterable[Declaration]) -> int:
+    return len({(each.parameters, each.qualifiers) for each in declarations})
 
 
 def _is_plainly_private(member: Declaration) -> bool:

@@ -12,6 +12,7 @@ _UNSPELLABLE = re.compile(r"<lambda_|\?A0x[0-9a-fA-F]+@|@\?A@|_GLOBAL__N_")
 _GENERATED = re.compile(
     r"""\?\?_[RC]                       # RTTI, string literals
     | \?\?_[GE] | \?\?__[EF]            # deleting destructors, initializers of variables
+    | \?\?_[HIJLMN]@ | \?\?__[CDGH]@    # the loops that construct and destroy arrays
     | \?\?_B | \?\?__J | \?\$(?:TSS|S)\d+@ | _?_ZGV     # guards of static variables
     | \?_OptionsStorage@                # the static variable of printf and scanf
     | __(?:real|[xyz]mm)@               # constants

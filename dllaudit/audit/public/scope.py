@@ -17,12 +17,14 @@ from dllaudit.model.binary import Symbol
 from dllaudit.model.build import Build, BuildHeaders, names_dll
 from dllaudit.model.module import Module
 from dllaudit.model.policy import Requirements
+from dllaudit.names.class_names import is_internal_scope
 from dllaudit.names.entry_points import is_hosts_entry_point
+from dllaudit.names.index import Bases
 from dllaudit.names.selector import scope_selector
 from dllaudit.names.signature import Signature, bases
 from dllaudit.prose import Message
-from dllaudit.windows.dlls import is_standard_library_dll, is_vc_runtime_dll
-from dllaudit.windows.wheels import strays
+from dllaudit.windows.dlls import is_gcc_runtime_dll, is_standard_library_dll, is_vc_runtime_dll
+from dllaudit.windows.wheels import strays, vendored
 
 if TYPE_CHECKING:
     from dllaudit.audit.public.header_names import HeaderNames
@@ -32,8 +34,8 @@ class Scope:
     """Judges an export by the headers of its own release, which are parsed only if they matter.
 
     Any headers can show that a name is used by inline code, or is a private helper. That a name is
-    not declared counts only if an option gave headers, as a package may ship just some of them, or
-    if the DLL exports everything, as no one then chose to export it.
+    not declared does not count alone, as a package may ship just some of its headers. It does if an
+    option gave them, if the DLL exports everything, or if its scope is such as `detail`.
     """
 
     def __init__(self, requirements: Requirements, old: Build, new: Sequence[Build]) -> None:
@@ -41,6 +43,7 @@ class Scope:
         self._needs = [need for consumer in requirements.consumers for need in consumer.needs]
         self._imported = cache(self._imported_from)
         self._not_its_own = {module for build in (old, *new) for module in _not_its_own(build)}
+        self._vendored = {module for build in (old, *new) for module in vendored(build.modules)}
         self._old = old
         self._of_new = {module: build.headers for build in new for module in build.modules}
         self._given = next((b.headers for b in new if b.headers.origin == "given"), None)
@@ -51,6 +54,8 @@ class Scope:
     def has_export(self, symbol: Symbol, module: Module) -> bool:
         """Whether this export of `module`, which is of either release, is public."""
         name, is_listed = module.name_of(symbol), self.tables.has_export(symbol, module)
+        if self._is_private_copy(module):
+            return name in self._imported(module)
         if name is None:
             return is_listed
         export = forms_of(name)[-1]
@@ -68,13 +73,24 @@ class Scope:
             return False
         if not is_listed:
             return any(names.is_used(export) for names in self._witnesses(own))
-        if not (self._needs_declaration or is_export_all) or is_hosts_entry_point(name):
+        if not self._must_be_declared(bases(export.scope), module) or is_hosts_entry_point(name):
             return True
         if module.in_headers is not None and not own.parsed:
             may_be_internal = name not in module.in_headers
         else:
             may_be_internal = self._covers(own, module)
         return not may_be_internal or any(n.may_declare(export) for n in self._witnesses(own))
+
+    def _is_private_copy(self, module: Module) -> bool:
+        """Whether a wheel vendors this DLL, and offers nothing with which to build against it."""
+        if module not in self._vendored or module.libraries or self.tables.names_dll(module.name):
+            return False
+        own = self._of_new.get(module, self._old.headers)
+        is_declared = module.in_headers or any(n.describes(module) for n in self._witnesses(own))
+        return not (is_declared or self.tables.has_includes)
+
+    def _must_be_declared(self, scope: Bases, module: Module) -> bool:
+        return self._needs_declaration or self._is_export_all(module) or is_internal_scope(scope)
 
     def _imported_from(self, module: Module) -> set[str | None]:
         """List the names that the consumers need of a DLL."""
@@ -108,9 +124,9 @@ class Scope:
         name = bases(named.name)
         if not self.tables.has_type(subject, problem.dll or "", reached):
             return any(n.is_used(named) or n.uses_type(name) for n in self._witnesses(old))
-        if module is None or name[0] == "std":
-            return True
-        if not (self._needs_declaration or self._is_export_all(module)):
+        if module and self._is_private_copy(module):
+            return False
+        if module is None or name[0] == "std" or not self._must_be_declared(name, module):
             return True
         # Constants to which no export leads are known from the public headers alone.
         if problem.way == (subject,):
@@ -180,9 +196,9 @@ class Scope:
 
 
 def _not_its_own(build: Build) -> Iterator[Module]:
-    """List the stray extensions, and the copies of Microsoft's runtime that a library bundles."""
+    """List the stray extensions, and the copies of a compiler's runtime that a library bundles."""
     yield from (module for module in strays(build.modules) if module.name.lower().endswith(".pyd"))
-    runtime = [module for module in build.modules if is_vc_runtime_dll(module.name)]
+    runtime = [m for m in build.modules if is_vc_runtime_dll(m.name) or is_gcc_runtime_dll(m.name)]
     if len(runtime) < len(build.modules):
         yield from runtime
 

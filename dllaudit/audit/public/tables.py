@@ -35,6 +35,10 @@ class PublicTables:
     def has_dll(self, dll: str) -> bool:
         return not self.tables or any(_is_about(table, dll) for table in self.tables)
 
+    def names_dll(self, dll: str) -> bool:
+        """Whether some table's `dlls` has it."""
+        return any(table.dlls and _is_about(table, dll) for table in self.tables)
+
     def has_export(self, symbol: Symbol, module: Module) -> bool:
         """Whether `[public]` takes an export in, whatever the headers say."""
         name = module.name_of(symbol)

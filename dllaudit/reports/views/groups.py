@@ -1,6 +1,6 @@
 """Problems as groups: one for each cause, the worst and largest first."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -45,11 +45,14 @@ def layout_groups(findings: list[Problem]) -> list[Group]:
         variants = ((copy.machine, copy.flavour) for copy in finding.copies)
         families[(finding.root or finding).key, finding.copy_labels, *variants].append(finding)
     groups = []
-    plain = defaultdict(list)
+    plain: dict[object, list[Problem]] = defaultdict(list)
+    retyped = Counter(map(_retyping, families.values()))
     for family in families.values():
         # Where the root is waived, or is no part of this list, the next stands in for it.
         root, *rest = sorted(family, key=lambda finding: finding.root is not None)
-        if rest or root.sides or root.way:
+        if (cause := _retyping(family)) and retyped[cause] >= _SHORTEST_LIST:
+            plain[cause] += family
+        elif rest or root.sides or root.way:
             groups.append(_root_group(root, rest))
         else:
             kind = root.rule, root.severity, root.waiver, root.recommendation, root.copy_labels
@@ -62,6 +65,13 @@ def layout_groups(findings: list[Problem]) -> list[Group]:
     return groups
 
 
+def _retyping(findings: list[Problem]) -> tuple[object, ...] | None:
+    """Give what prototypes share in which one type became another, as a typedef can cause."""
+    kinds = {(f.rule, f.old, f.new, f.severity, f.waiver, f.copy_labels) for f in findings}
+    are_prototypes = all(f.rule is Rule.SIGNATURE_CHANGED and not f.way for f in findings)
+    return kinds.pop() if are_prototypes and len(kinds) == 1 else None
+
+
 def _root_group(root: Problem, rest: list[Problem]) -> Group:
     is_error = any(finding.severity == "error" for finding in rest)
     place = f"at {root.location}" if root.location and root.location.line else ""
@@ -72,7 +82,8 @@ def _root_group(root: Problem, rest: list[Problem]) -> Group:
         advice_of(root),
         context=commas(context_of([root, *rest]), place),
         finding=finding_item(root),
-        way=root.way,
+        # A type to which no export leads is its own way.
+        way=() if root.way == (root.subject,) else root.way,
         sides=root.sides,
     )
     if rest:
@@ -88,6 +99,8 @@ def _root_group(root: Problem, rest: list[Problem]) -> Group:
 def _list_group(findings: list[Problem]) -> Group:
     first = findings[0]
     what = "sizes changed" if first.rule is Rule.SIZE_CHANGED else "changes of this kind"
+    if _retyping(findings):
+        what = f"changes from `{first.old}` to `{first.new}`"
     return Group(
         TONES[first.severity],
         first.rule,

@@ -54,6 +54,7 @@ def wheel(members, *requirements, version="1.0"):
         "??_GBox@geo@@UEAAPEAXI@Z",
         "??_C@_02DKCKIIND@?$CFs@",
         "??2@YAPEAX_KPEAX@Z",
+        "??_H@YAXPEAX_K1P6APEAX0@Z@Z",
         "?_OptionsStorage@?1??__local_stdio_printf_options@@9@4_KA",
         "_ZNSt6vectorIiSaIiEE5clearEv",
         "_ZN12_GLOBAL__N_11fEv",
@@ -111,6 +112,60 @@ def test_instantiation_that_a_header_exports(header, code):
 
 def test_standard_library_owes_its_own_names():
     assert run(*losing("_ZNSt6vectorIiSaIiEE5clearEv", dll="libstdc++-6.dll")).code == 1
+
+
+def test_bundled_runtime_of_gcc():
+    command = losing("sem_timedwait", dll="libwinpthread-1.dll")
+    assert run(*command).code == 1
+    for side in ("old", "new"):
+        write(f"{side}/kit.dll", forge.dll(["f"]))
+    assert run(*command).code == 0
+
+
+def vendoring(more=()):
+    """Two wheels, between which a vendored DLL loses `g`."""
+    return [
+        wheel({"geo.libs/zip.dll": forge.dll(exports), **dict(more)}, version=version)
+        for version, exports in (("1.0", ["f", "g"]), ("1.1", ["f"]))
+    ]
+
+
+def test_dll_that_a_wheel_only_vendors():
+    old, new = vendoring()
+    run("exports", old, "-o", "old.json")
+    for before in (old, "old.json"):
+        assert run("release", new, "--previous", before).code == 0
+    assert run("diff", old, wheel({}, version="1.2")).code == 0
+    write("use.dll", forge.dll(imports={"zip.dll": ["g"]}))
+    assert run("diff", old, new, "-c", "use.dll").code == 1
+    write("p.toml", 'schema = 1\n[public]\ndlls = ["zip.dll"]')
+    assert run("diff", old, new, "-m", "p.toml").code == 1
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"geo/include/zip.h": b"int f(void); int g(void);"},
+        {"geo/lib/zip.lib": forge.lib("zip.dll", ["f"])},
+    ],
+)
+def test_vendored_dll_that_consumers_can_build_against(more):
+    assert run_json("diff", *vendoring(more)).json["bump"] == "major"
+
+
+def test_advice_for_a_dll_that_is_gone():
+    write("old/kit1.dll", forge.dll(["f", "g"]))
+    write("new/kit2.dll", forge.dll(["f"]))
+    report = run("diff", "old", "new").prose
+    assert "Ship the DLL again" in report and "Keep that name" in report
+    assert "forwarder in the old DLL" not in report
+
+
+def test_import_library_that_loads_another_name():
+    write("out/kit64.dll", forge.dll(["f"]))
+    write("out/kit64.lib", forge.lib("KIT32.dll", ["f"]))
+    done = run("release", "out", "--previous", "out")
+    assert done.code == 1 and "`LIBRARY` line" in done.prose
 
 
 def test_unnamed_namespace():

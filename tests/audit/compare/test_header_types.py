@@ -110,6 +110,42 @@ BREAKS = {
         "enum Op { OP_MIN, [[|OP_SUM,]] OP_MAX }; int use(enum Op);",
         ("warning", "enum-changed", "Op", "OP_MAX", 1, 2),
     ),
+    "struct_behind_a_void_pointer": (
+        "typedef struct { [[|int more;]] int a; } T; int use(int option, void* value);",
+        ("error", "field-changed", "T", "a", 0, 4),
+    ),
+    "struct_among_further_arguments": (
+        "struct T { [[|int more;]] int a; }; int use(int option, ...);",
+        ("error", "field-changed", "T", "a", 0, 4),
+    ),
+    "struct_behind_a_void_pointer_grew": (
+        "struct T { int a; [[|int more;]] }; int use(void*);",
+        ("warning", "size-changed", "T", None, 4, 8),
+    ),
+    "struct_that_starts_with_a_taken_one_grew": (
+        "struct S { int kind; }; struct T { struct S head; int a; [[|int more;]] };" + USE,
+        ("error", "size-changed", "T", None, 8, 12),
+    ),
+    "taken_struct_that_an_unnamed_one_points_to_grew": (
+        "struct S { void* a; [[|int more;]] }; struct T { struct S* s; };" + USE,
+        ("error", "size-changed", "S", None, 8, 16),
+    ),
+    "mask_took_a_new_flag_in": (
+        "enum F { A = 1, B = 2, [[|C = 4,]] ALL = [[3|7]] }; int use(enum F);",
+        ("warning", "enum-changed", "F", "ALL", 3, 7),
+    ),
+    "mask_took_an_old_flag_in": (
+        "enum F { A = 1, B = 2, C = 4, BOTH = [[3|7]] }; int use(enum F);",
+        ("error", "enum-changed", "F", "BOTH", 3, 7),
+    ),
+    "number_that_looks_like_a_mask": (
+        "enum E { O, A, B, [[|W, X, Y, Z,]] C }; int use(enum E);",
+        ("error", "enum-changed", "E", "C", 3, 7),
+    ),
+    "alias_of_the_newest": (
+        "enum V { V1, V2, [[|V3,]] V_LATEST = [[V2|V3]] }; int use(enum V);",
+        ("warning", "enum-changed", "V", "V_LATEST", 1, 2),
+    ),
     "virtual_after_an_unknown_base": (
         "struct S : Other { void f() override; [[|virtual int x();]] virtual int a(); };" + USE,
         ("error", "virtual-moved", "S", "a", 0, 1),
@@ -185,6 +221,24 @@ def test_enum_that_one_dll_takes_is_not_laid_to_its_neighbour():
     for side in type_pairs.SIDES:
         write(f"{side}/bin/aid.dll", forge.dll(["other"]))
     assert [each["dll"] for each in run_json("diff", "old", "new").json["findings"]] == ["kit.dll"]
+
+
+def test_struct_of_a_header_without_exports_is_not_taken_to_be_cast():
+    put("int use(void*);", other="struct T { [[|int more;]] int a; };")
+    assert roots() == []
+
+
+def test_typedef_that_changes_many_prototypes_is_one_group():
+    prototypes = "".join(f"Count {name}(Count, int);" for name in "abcd")
+    put(f"typedef [[long long|int]] Count; {prototypes}", list("abcd"))
+    done = run("diff", "old", "new")
+    assert done.out.count("signature-changed") == 1
+    assert "8 changes from `long long` to `int`" in done.prose
+
+
+def test_parameter_like_the_others_is_shown_as_added():
+    put("int use(char, int[[|, int]]);")
+    assert "3 int added" in run("diff", "old", "new").prose
 
 
 def test_x86_has_its_own_sizes_and_branches():

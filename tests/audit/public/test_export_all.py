@@ -15,6 +15,8 @@ UNEQUAL = "??9geo@@YA_NAEBUPen@0@0@Z"
 OF_PRINTF = ["?_OptionsStorage@?1??__local_stdio_printf_options@@9@4_KA"]
 OF_STD = [f"??$_Copy{number}@H@std@@YAXH@Z" for number in range(11)]
 BOX = "template <class T> struct Box { T get() { return 0; } };"
+DECLARED = "template <class T> struct Box { T get(); };"
+OVERLOADED = "template <class T> struct Box { T get(); T get(T); };"
 
 
 def loses(name, header, *more, leftovers=OF_PRINTF):
@@ -45,13 +47,24 @@ def test_undeclared_name_is_public_only_if_it_was_chosen(leftovers, fails):
         (GET, BOX, False),
         (GET, BOX + "extern template struct Box<int>;", True),
         (GET, BOX + "template <> int Box<int>::get();", True),
-        (GET, "template <class T> struct Box { T get(); };", True),
+        (GET, DECLARED, True),
+        (GET, DECLARED + "template <class T> T Box<T>::get() { return 0; }", False),
+        (GET, DECLARED + "template <> inline char Box<char>::get() { return 0; }", True),
+        (DESTRUCTOR, "struct Pen { ~Pen(); }; inline Pen::~Pen() {}", False),
+        (GET, OVERLOADED + "template <class T> T Box<T>::get(T) { return 0; }", True),
         (UNEQUAL, "", False),
         (UNEQUAL, "struct Pen { int width; }; COMPARABLE(Pen)", True),
     ],
 )
 def test_name_is_public_if_a_consumer_has_to_import_it(name, header, fails):
     assert loses(name, header) == fails
+
+
+@pytest.mark.parametrize(
+    ("header", "fails"), [("", False), ("namespace detail { int helper(); }", True)]
+)
+def test_chosen_name_in_an_internal_namespace_has_to_be_declared(header, fails):
+    assert loses("?helper@detail@geo@@YAHXZ", header, leftovers=[]) == fails
 
 
 def test_inline_function_that_a_consumer_imports():

@@ -16,6 +16,7 @@ from dllaudit.audit.declared.types.reading import TooLarge
 from dllaudit.audit.declared.types.scopes import Entry
 from dllaudit.audit.layouts import Sides
 from dllaudit.audit.problem import Problem
+from dllaudit.audit.public.construction import Construction, varies_in_size
 from dllaudit.audit.results import Evidence
 from dllaudit.formats.pdb.msf import PdbError
 from dllaudit.model.headers import Header
@@ -28,8 +29,8 @@ from dllaudit.names.class_names import comparable
 from dllaudit.prose import Message
 
 
-class _Constants(NamedTuple):
-    """An enum that no export leads to, and whose values may be passed as plain integers."""
+class _Unnamed(NamedTuple):
+    """A type that no export names: an enum that travels as an integer, or a struct by a cast."""
 
     # The class that it stands in, or nothing.
     owner: str
@@ -48,25 +49,26 @@ class HeaderComparison(TypeComparison):
     ) -> None:
         self._sides, self._pdbs = (old, new), pdbs
         # Each stands as the type of an export of its own, under such a label.
-        self._constants = {f"enum {at}": each for at, each in enumerate(_constants(old, new))}
+        self._unnamed = {f"enum {at}": each for at, each in enumerate(_constants(old, new))}
+        self._unnamed |= {f"struct {each.old[0].name}": each for each in _cast_structs(old, new)}
         # The subject and the rule of each change that rests on a guess.
         self.estimated: set[tuple[str | None, object]] = set()
-        then = old.public_types({label: each.old for label, each in self._constants.items()})
-        now = new.public_types({label: each.new for label, each in self._constants.items()})
+        then = old.public_types({label: each.old for label, each in self._unnamed.items()})
+        now = new.public_types({label: each.new for label, each in self._unnamed.items()})
         self._indexes = {id(found): index for index, found in now.reached.items()}
         kept = {*now.exports, *now.owners}
         labels = [label for label in {**then.owners, **then.exports} if label in kept]
         super().__init__(then, now, machine, labels, lambda name: None)
 
     def reach(self, labels: list[str]) -> list[str]:
-        """Name the types that these exports lead to, and the constants that they may take."""
+        """Name the types that these exports lead to, and those that they may take unnamed."""
         found = self.exposure.reach(labels)
         owners = {"", *found} if labels else set()
-        return found + [c.old[0].name for c in self._constants.values() if c.owner in owners]
+        return found + [c.old[0].name for c in self._unnamed.values() if c.owner in owners]
 
     def _compare_export(self, label: str, declaration: object) -> None:
         entry = self._sides[1].declarations.get(label)
-        if label in self._constants:
+        if label in self._unnamed:
             self._equivalence.of(self.old.exports[label], self.new.exports[label])
         elif entry and not (self._pdbs and self._pdbs.describes(label)):
             location = Location(entry.header.path or entry.header.name, entry.fact.line)
@@ -76,9 +78,24 @@ class HeaderComparison(TypeComparison):
         name = self.exposure.title(index)
         if self.old.reached[index].definition.is_anonymous:
             name = name.rpartition("::")[0] or name
-        is_constant = self.exposure.found[index][1] in self._constants
+        is_constant = self.exposure.found[index][1].startswith("enum ")
         if is_constant or not (self._pdbs and comparable(name) in self._pdbs.settled):
             super()._compare_type(index)
+
+    def _is_made_by_consumers(self, index: int) -> bool:
+        old = self._sides[0]
+        if index in old.reached:
+            return super()._is_made_by_consumers(index)
+        # Who makes the start of a struct makes the whole. Of a `void*` nothing is known.
+        start = old.start_of(index)
+        if start is None or start not in old.reached or varies_in_size(self.old.reached[index]):
+            return False
+        return super()._is_made_by_consumers(start)
+
+    @cached_property
+    def _construction(self) -> Construction:
+        # A mock export shows nothing of who makes a type.
+        return Construction(self._sides[0].public_types({}))
 
     def _add(
         self,
@@ -95,18 +112,18 @@ class HeaderComparison(TypeComparison):
             return
         self.estimated.update((c.subject, c.rule) for c in changes if estimates.is_guess(c))
         super()._add(key, new, changes, sides, causes)
-        group, is_constant = self._groups[key], self.exposure.found[key[0]][1] in self._constants
+        group, is_unnamed = self._groups[key], self.exposure.found[key[0]][1] in self._unnamed
         group.changes = [
             replace(
                 change,
                 location=estimates.location(change.member) or change.location,
-                way=change.way[-1:] if is_constant else change.way,
+                way=change.way[-1:] if is_unnamed else change.way,
             )
             for change in group.changes
         ]
 
 
-def _constants(old: DeclaredExports, new: DeclaredExports) -> Iterator[_Constants]:
+def _constants(old: DeclaredExports, new: DeclaredExports) -> Iterator[_Unnamed]:
     then, now = old.definitions, new.definitions
     for entry, owner in old.constants():
         was = then.named(entry)
@@ -119,9 +136,17 @@ def _constants(old: DeclaredExports, new: DeclaredExports) -> Iterator[_Constant
         assert was.index is not None and met.index is not None
         before = then.reached(was.index)
         titled = replace(before.definition, name=name, is_anonymous=False)
-        yield _Constants(
+        yield _Unnamed(
             owner, (was, replace(before, definition=titled)), (met, now.reached(met.index))
         )
+
+
+def _cast_structs(old: DeclaredExports, new: DeclaredExports) -> Iterator[_Unnamed]:
+    then, now = old.definitions, new.definitions
+    for was in old.cast_structs():
+        met = now.of_signature(was.name, None, is_method=False)
+        if isinstance(met, Named) and was.index is not None and met.index is not None:
+            yield _Unnamed("", (was, then.reached(was.index)), (met, now.reached(met.index)))
 
 
 def _partner(entry: Entry, then: Definitions, now: Definitions) -> Entry | None:

@@ -39,6 +39,7 @@ from dllaudit.names.class_names import DESTRUCTOR, is_standard
 from dllaudit.prose import Message
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_NEWEST = re.compile(r"(?:latest|newest|current)_*$", re.I)
 _COUNTING = re.compile(r"count|max|last|num|end|ending|total|sentinel|limit|n|nb|size", re.I)
 
 
@@ -320,10 +321,12 @@ def enum_changes(subject: str, old: Enum, new: Enum, is_private: bool = False) -
             continue
         if value is None and one.value in kept:
             continue
-        template = "`{member}` of `{subject}` went from {old} to {new}"
         if value is None:
             template = "`{member}` of `{subject}`, which was {old}, was removed"
-        may_be_harmless = (is_private and value is None) or _counts_the_others(one, old, new)
+            may_be_harmless = is_private
+        else:
+            template = "`{member}` of `{subject}` went from {old} to {new}"
+            may_be_harmless = _counts_the_others(one, old, new) or _takes_in_new(one.name, was, now)
         changes.append(
             Problem(
                 Rule.ENUM_CHANGED,
@@ -351,6 +354,26 @@ def _counts_the_others(one: Enumerator, old: Enum, new: Enum) -> bool:
     """Whether it is such as `MODE_COUNT`, which stays last and moves when one is appended."""
     is_last = all(one.name in _last_names(side) for side in (old, new))
     return is_last and any(map(_COUNTING.fullmatch, _WORDS.findall(one.name)))
+
+
+def _takes_in_new(name: str, was: dict[str, int], now: dict[str, int]) -> bool:
+    """Whether it is such as `ALL` or `LATEST`, stood for others that stay, and took new ones in.
+
+    Its old value then means what it did.
+    """
+    stayed = {value for other, value in was.items() if now.get(other) == value}
+    fresh = {value for other, value in now.items() if other not in was} - set(was.values())
+    old, new = was[name], now[name]
+    if _NEWEST.search(name):
+        return old in stayed and new in fresh
+    had, gained = _bits(old), _bits(new) - _bits(old)
+    # Among plain numbers too 3 can become 7, but then another name takes the 3.
+    is_vacated = all(value != old or other in was for other, value in now.items())
+    return len(had) > 1 and had <= stayed & _bits(new) and gained <= fresh and is_vacated
+
+
+def _bits(value: int) -> set[int]:
+    return {1 << at for at in range(value.bit_length()) if value > 0 and value >> at & 1}
 
 
 def _last_names(enum: Enum) -> set[str]:

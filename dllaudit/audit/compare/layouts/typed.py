@@ -133,9 +133,7 @@ class TypeComparison:
                 self._add((index, _OFFSETS), new, changes, enum_sides(before, after), [])
         elif isinstance(before, Record) and isinstance(after, Record):
             record = RecordComparison(subject, old, new, self._equivalence)
-            is_constructed = index in self._resized and self._construction.is_made_by_consumers(
-                index
-            )
+            is_constructed = index in self._resized and self._is_made_by_consumers(index)
             changes = record.changes(index in self.exposure.sized, is_constructed)
             changes += self._passing.changes(subject, before, after)
             if changes:
@@ -150,6 +148,9 @@ class TypeComparison:
                 bases = [base.type.index for base in before.bases if is_inherited]
                 causes = [(base, _SLOTS) for base in bases if base is not None]
                 self._add((index, _SLOTS), new, changes, changes[0].sides, causes)
+
+    def _is_made_by_consumers(self, index: int) -> bool:
+        return self._construction.is_made_by_consumers(index)
 
     @cached_property
     def _construction(self) -> Construction:

@@ -11,12 +11,11 @@ from dllaudit.formats.cpp.tokens import split
 from dllaudit.model.headers import Class, Declaration, Enum, Header
 from dllaudit.model.module import Module
 from dllaudit.model.public_types import PublicTypes, Reached, links_in
-from dllaudit.model.types import Named, Type
+from dllaudit.model.types import Array, Function, Named, Pointer, Primitive, Record, Type
+from dllaudit.names.class_names import is_internal_scope
 from dllaudit.names.linker_name import signature_of
 from dllaudit.names.signature import Signature, bases
 
-# Namespaces that by custom are not for consumers.
-_INTERNAL = re.compile(r"_*(?:details?|internal|impl|private)_*", re.IGNORECASE)
 # The first two identifiers of a C++ name, of which the first is empty for such as an operator.
 _MSVC_START = re.compile(r"\?(?:\?_?[0-9A-Z])?([^@]*)@([^@]*)")
 
@@ -120,16 +119,58 @@ class DeclaredExports:
                     and not entry.header.is_fragment
                 )
             is_chosen = self._scopes.best(self._scopes.types.named(entry.name), entry.header)
-            if is_wanted and is_chosen == entry and not any(map(_INTERNAL.fullmatch, scope)):
+            if is_wanted and is_chosen == entry and not is_internal_scope(scope):
                 yield entry, owner
 
-    def public_types(self, constants: Mapping[str, tuple[Named, Reached]]) -> PublicTypes:
-        """Collect it all. `constants` are further enums, each under the label of a mock export."""
-        types, reached = dict(self.types), dict(self.reached)
-        for label, (named, found) in constants.items():
+    def cast_structs(self) -> Iterator[Named]:
+        """List the plain structs that no export names, and that one may take or give by a cast.
+
+        They stand in a header with C exports. Either those take any pointer, or the struct starts
+        with one that they name, which is how C derives.
+        """
+        homes = {e.header for label, e in self.declarations.items() if label[:1] != "?"}
+        takes_any = any(map(_takes_any_pointer, self._all_types())) if homes else False
+        for entry in self._scopes.classes:
+            if entry.header not in homes or len(entry.name) > 1:
+                continue
+            is_chosen = self._scopes.best(self._scopes.types.named(entry.name), entry.header)
+            if is_chosen != entry or self.definitions.layouts.methods(entry):
+                continue
+            named = self.definitions.named(entry)
+            is_new = named.index not in self.reached and not named.is_anonymous
+            if is_new and (takes_any or self.start_of(named.index) in self.reached):
+                yield named
+
+    def _all_types(self) -> Iterator[Type]:
+        yield from self.types.values()
+        yield from (found for each in self.reached.values() for _, found in each.members())
+
+    def start_of(self, index: int | None) -> int | None:
+        """Give the struct that is the first field of this one, if there is one."""
+        record = None if index is None else self.definitions.reached(index).definition
+        first = record.fields[0].type if isinstance(record, Record) and record.fields else None
+        return first.index if isinstance(first, Named) and first.tag != "enum" else None
+
+    def public_types(self, unnamed: Mapping[str, tuple[Named, Reached]]) -> PublicTypes:
+        """Collect it all. `unnamed` are further types, each under the label of a mock export."""
+        types = dict(self.types)
+        reached = self._walk([named for named, _ in unnamed.values()]) | self.reached
+        for label, (named, found) in unnamed.items():
             assert named.index is not None
             types[label], reached[named.index] = named, found
         return PublicTypes(types, reached, self.owners, has_headers=True)
+
+
+def _takes_any_pointer(found: Type) -> bool:
+    """Whether it has a `void*` or a `...` in it."""
+    match found:
+        case Pointer(target=Primitive(kind="void")) | Function(is_variadic=True):
+            return True
+        case Pointer(target=inner) | Array(element=inner):
+            return _takes_any_pointer(inner)
+        case Function():
+            return any(map(_takes_any_pointer, (found.returns, *found.parameters)))
+    return False
 
 
 def _spaced(text: str) -> str:

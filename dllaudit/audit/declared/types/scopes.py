@@ -74,6 +74,8 @@ class Scopes:
         self._is_x86 = is_x86
         self.types, self.values = _Table(), _Table()
         self.enums: list[Entry] = []
+        # The classes that are defined, and are no templates.
+        self.classes: list[Entry] = []
         self._headers = headers
         # The name that a typedef gives to a class or enum without one.
         self._typedef_names: dict[tuple[Header, str], Bases] = {}
@@ -88,7 +90,9 @@ class Scopes:
             is_forward = position >= len(contents.classes)
             if not any(part.arguments for part in head.name):
                 name = bases(head.name)
-                self.types.add(Entry(header, name, head, is_forward=is_forward), name)
+                self.types.add(entry := Entry(header, name, head, is_forward=is_forward), name)
+                if not (is_forward or head.is_template):
+                    self.classes.append(entry)
         for enum in contents.enums:
             self.enums.append(entry := Entry(header, bases(enum.name), enum))
             self.types.add(entry, entry.name)

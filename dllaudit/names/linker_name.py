@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from dllaudit.names.demangle import demangle, demangle_name_alone, is_gnu
 from dllaudit.names.parser import INLINE_NAMESPACES, PLAIN
-from dllaudit.names.signature import Component, Name, Signature
+from dllaudit.names.signature import CONVERSION, Component, Name, Signature
 from dllaudit.names.tokens import ParseError, split_list
 
 _CACHED = 1 << 16
@@ -102,6 +102,8 @@ def _named_type(text: str) -> str | None:
 # x86's _stdcall@8, @fastcall@8 and vectorcall@@8. MinGW exports the first as stdcall@8.
 _DECORATED = re.compile(r"(?:@(\w+)@|(\w+)@@|_?(\w+)@)\d+")
 _CONVENTION_OF_GROUP = {1: "__fastcall", 2: "__vectorcall", 3: "__stdcall"}
+_GNU_START = re.compile(r"_Z(?:N[VKRO]*)?")
+_LENGTH = re.compile(r"[1-9][0-9]{0,3}")
 _GNU_TABLE = re.compile(r"(vtable|typeinfo|typeinfo name|VTT) for (.*)")
 
 
@@ -134,6 +136,18 @@ def parse_linker_name(name: str) -> Signature:
         return _bare_name(name, text)
 
 
+def gnu_name_alone(name: str) -> tuple[str, ...]:
+    """The scope and identifier of a GNU name that cannot be demangled, as far as they are plain."""
+    start = _GNU_START.match(name)
+    parts, at = [], start.end() if start else len(name)
+    while length := _LENGTH.match(name, at):
+        at = length.end() + int(length[0])
+        parts.append(name[length.end() : at])
+        if name[2] != "N":
+            break
+    return (*parts, CONVERSION) if name.startswith("cv", at) else tuple(parts)
+
+
 def _bare_name(name: str, text: str) -> Signature:
     """The scope and identifier of an MSVC name. If not even those can be read, its text."""
     if function := demangle_name_alone(name):
@@ -158,9 +172,14 @@ def sketch_of(name: str) -> Signature:
 
     Such a function has no parameters. A constructor always has its own.
     """
+    return plain_sketch(name) or signature_of(name)
+
+
+def plain_sketch(name: str) -> Signature | None:
+    """As `sketch_of`, but None for a name that would have to be demangled."""
     plain = _PLAIN_NAME.match(name)
     if plain is None or (scope := _plain_scope(plain[2])) is None:
-        return signature_of(name)
+        return None
     leaf, kind = plain[1] or "operator=", plain[3]
     parameters = None if kind.isdigit() else ()
     return Signature((*scope, Component(leaf)), "", parameters, "", _ACCESS_OF_KIND.get(kind, ""))

@@ -4,15 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from enum import Enum
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from dllaudit.audit.declared.entities import Entity, path_of
 from dllaudit.audit.declared.promises import Promise, Promises
+from dllaudit.audit.declared.types.system import typedefs
 from dllaudit.audit.headers.definitions import KEYWORDS, Definitions
 from dllaudit.audit.match.foreign_names import ForeignNames
 from dllaudit.audit.match.matcher import Matcher
 from dllaudit.audit.public.tables import PublicTables
 from dllaudit.formats.cpp.macros import mark_by_name
+from dllaudit.formats.cpp.preprocessor import holds_on
 from dllaudit.model.binary import Symbol
 from dllaudit.model.build import Build, dll_matches, stable_dll_name
 from dllaudit.model.headers import Declaration, negated
@@ -27,6 +29,7 @@ _MACRO_NOISE = re.compile(r"API|EXPORTS?|IMPORT|DLL|PUBLIC|DECLSPEC|DECL|EXTERN|
 _LIKE_AN_INTRINSIC = re.compile(r"_(?:[_a-z]|Interlocked|BitScan|ReadWrite|\w*ReturnAddress)")
 # After the code of an operator or a constructor, and before a signature or a decoration.
 _LINKED_NAME = re.compile(r"(?:\?\?_?\w|\?)?_*([\w@]*?)(?:@@|@\d+$|$)")
+_SYSTEM_TYPES = typedefs(pointer_size=8)
 
 
 class Doubt(Enum):
@@ -39,7 +42,7 @@ class Doubt(Enum):
     OVERLOAD = "not told from an overload that is exported"
     FRIEND = "declared only as a friend"
     MAYBE_USED = "internal, with a name that inline code has for this or for something else"
-    RESERVED = "of a name that may be the compiler's"
+    RESERVED = "of a name that may be internal or the compiler's"
     NAMELESS = "perhaps among the exports without a name, which only an import library shows"
     STATIC_LIBRARY = "defined in a static library of their own"
 
@@ -61,6 +64,7 @@ class DeclaredNeeds:
         self.exported = self.declarations.exported(self.build)
         self._tables, self._macros, self._in_companions = tables, macros, in_companions
         self._is_of_absent_dll = cache(self._marks_absent_dll)
+        self._holds = cache(partial(holds_on, self.declarations.machine))
         self._foreign = ForeignNames(matcher)
 
     def __iter__(self) -> Iterator[tuple[Promise, Need | Doubt]]:
@@ -68,6 +72,12 @@ class DeclaredNeeds:
             symbols = self.exports_of(promise)
             is_public = self._is_public(promise, symbols)
             if not is_public and not self._is_used(promise.entity):
+                continue
+            test = None if promise.instantiation else promise.entity.definition_test
+            # The code that uses an internal one may be under that test too.
+            if test and not (
+                is_public and test in self.declarations.definition_tests_off(self.build)
+            ):
                 continue
             if symbols:
                 yield promise, self._need(promise, exact_selector(self._link_name(symbols[0])))
@@ -97,7 +107,16 @@ class DeclaredNeeds:
         symbols = self.exported.symbols.get(promise.entity, [])
         if promise.instantiation is None:
             return symbols
+        symbols = [*symbols, *self._exports_of_specializations(promise.entity)]
         return [s for s in symbols if self.promises.is_kept_by(promise, self._link_name(s))]
+
+    def _exports_of_specializations(self, member: Entity) -> Iterator[Symbol]:
+        """List the exports of a class template's member that went to a `template <>` of it."""
+        for other in self.declarations.named(path_of(member.declaration)):
+            is_special = other.declaration.is_template and not other.declaration.template_parameters
+            for symbol in self.exported.symbols.get(other, ()) if is_special else ():
+                if self.declarations.best([member], signature_of(self._link_name(symbol))):
+                    yield symbol
 
     def _link_name(self, symbol: Symbol) -> str:
         if symbol.name:
@@ -177,7 +196,7 @@ class DeclaredNeeds:
             return Doubt.OTHER_DLL
         if any(each.is_thread_local for each in entity.declarations):
             return Doubt.THREAD_LOCAL
-        if found.is_doubtful or entity.header.is_fragment:
+        if (found.is_doubtful and not self._is_type(found.type)) or entity.header.is_fragment:
             return Doubt.UNCLEAR
         if entity in self.exported.uncertain:
             return Doubt.OVERLOAD
@@ -194,15 +213,31 @@ class DeclaredNeeds:
         is_operator = not found.name[-1].base.isidentifier()
         if found.is_friend and not (is_operator or self._is_used(entity)):
             return Doubt.FRIEND
-        if self._is_c(promise) and _LIKE_AN_INTRINSIC.match(found.name[-1].base):
+        name = found.name[-1].base
+        is_reserved = self._is_c(promise) and _LIKE_AN_INTRINSIC.match(name)
+        if is_reserved and not (_prefix(name) in self._prefixes and self._is_used(entity)):
             return Doubt.RESERVED
         is_static = self.dlls and _as_linked(found) in self._in_companions
         return Doubt.STATIC_LIBRARY if is_static else None
 
+    def _is_type(self, text: str) -> bool:
+        """Whether it is the name of a type of the headers or of Windows, and so no macro."""
+        overloads = self.declarations.overloads
+        return text in overloads.aliases or text in overloads.type_names or text in _SYSTEM_TYPES
+
+    @cached_property
+    def _prefixes(self) -> set[str]:
+        """The first words of the global names that the library exports, such as `png`."""
+        paths = (path_of(entity.declaration) for entity in self.exported.symbols)
+        return {_prefix(path[0]) for path in paths if len(path) == 1}
+
     @cached_property
     def _tests_that_are_on(self) -> set[str]:
         """Those without which something that is exported would not be declared."""
+        instantiated = (each for each in self.promises.every if each.instantiation)
         return {
+            test for each in instantiated if self.exports_of(each) for test in each.condition
+        } | {
             test
             for first, *others in (entity.sites for entity in self.exported.symbols)
             for test in first.condition
@@ -211,10 +246,9 @@ class DeclaredNeeds:
 
     def open_tests(self, promise: Promise) -> list[set[str]]:
         """List, for each of its declarations, the tests around it that may be off."""
-        placed = promise.instantiation
-        extra = placed.header.condition + placed.head.condition if placed else ()
-        conditions = (site.condition + extra for site in promise.entity.sites)
-        return [set(condition) - self._tests_that_are_on for condition in conditions]
+        conditions = (site.condition + promise.condition for site in promise.entity.sites)
+        unproven = (set(condition) - self._tests_that_are_on for condition in conditions)
+        return [{test for test in tests if not self._holds(test)} for tests in unproven]
 
     def _is_on(self, promise: Promise) -> bool:
         """Whether some declaration of it is, or one stands in each branch of an `#if`."""
@@ -311,6 +345,10 @@ def names_in_companions(build: Build) -> set[str]:
         else:
             found |= own
     return found
+
+
+def _prefix(name: str) -> str:
+    return name.lstrip("_").partition("_")[0]
 
 
 def _as_linked(found: Declaration) -> str:

@@ -141,7 +141,7 @@ def _targets(headers: "HeaderSet", build: Build) -> "Targets":
     from dllaudit.audit.declared.shared import declarations_of
     from dllaudit.audit.headers.targets import Targets
 
-    return Targets(declarations_of(headers, build))
+    return Targets(declarations_of(headers, build), build)
 
 
 def _predecessors(build: Build, previous: Build) -> dict[Module, Module]:

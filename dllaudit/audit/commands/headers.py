@@ -94,7 +94,7 @@ def list_headers(
             _signature(entity),
             entity.place,
             declarations.annotation(entity),
-            is_inline=entity.is_inline,
+            is_inline=declarations.is_inline(entity, build),
             is_pure=entity.declaration.is_pure,
             exports=exported.get(entity, []),
         )

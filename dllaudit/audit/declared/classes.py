@@ -27,7 +27,7 @@ def placed_at(header: Header, index: int | None) -> Placed | None:
     return None if index is None else Placed(header, header.contents.classes[index])
 
 
-def path_of(base: Base) -> Bases:
+def written_name(base: Base) -> Bases:
     """Give a base's qualified name as it is written, without template arguments."""
     return tuple(filter(is_word, tokenize(base.type)))
 
@@ -98,7 +98,7 @@ class Classes:
 
     def base_of(self, placed: Placed, base: Base) -> list[Placed]:
         """Find a base's definitions, from the innermost scope outwards."""
-        scope, path = bases(placed.head.name[:-1]), path_of(base)
+        scope, path = bases(placed.head.name[:-1]), written_name(base)
         spellings = (scope[:depth] + path for depth in range(len(scope), -1, -1) if path)
         return next(filter(None, map(self.ending_in, spellings)), [])
 

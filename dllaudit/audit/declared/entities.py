@@ -81,6 +81,15 @@ class Entity:
         return any(site.declaration.is_defined for site in self.sites)
 
     @property
+    def definition_test(self) -> str | None:
+        """The test under which alone the headers define it, such as that of a header-only build."""
+        bodies = [site.condition for site in self.sites if site.declaration.is_defined]
+        if self.declaration.is_defined or self.declaration.says_inline or not bodies:
+            return None
+        own = (test for test in bodies[0] if test not in self.sites[0].condition)
+        return next((test for test in own if all(test in each for each in bodies)), None)
+
+    @property
     def is_inline(self) -> bool:
         """Whether a DLL's consumers see a definition."""
         declared = [site for site in self.sites if not site.declaration.is_defined]

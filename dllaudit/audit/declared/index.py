@@ -1,10 +1,11 @@
 """Finds the declaration of a symbol, and the exports of a declaration."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from dllaudit.audit.declared.classes import Classes
 from dllaudit.audit.declared.entities import Entity, Site, entities_of, path_of
@@ -15,13 +16,9 @@ from dllaudit.model.binary import Symbol
 from dllaudit.model.build import Build
 from dllaudit.model.headers import Declaration, Header
 from dllaudit.names.index import Bases
-from dllaudit.names.linker_name import parse_linker_name
-from dllaudit.names.parser import INLINE_NAMESPACES
+from dllaudit.names.linker_name import gnu_name_alone, parse_linker_name, plain_sketch
 from dllaudit.names.signature import Component, Signature, bases, is_within
 from dllaudit.names.tokens import WILDCARD
-
-# A linker name with no template and no back-reference in its scope. `?4` is `operator=`.
-_PLAIN_NAME = re.compile(r"\?(\?4)?([A-Za-z_]\w*(?:@[A-Za-z_]\w*)*)@@(.)")
 
 
 class Exported(NamedTuple):
@@ -44,6 +41,7 @@ class Declarations:
         self.overloads = Overloads(headers, types, machine)
         self.classes = Classes(headers)
         self.exported = cache(self._exported)
+        self.definition_tests_off = cache(self._definition_tests_off)
         self.annotation = cache(self._annotation)
         self._entities: dict[Bases, list[Entity]] = {}
 
@@ -54,18 +52,30 @@ class Declarations:
         outside = []
         for header in self.headers:
             for found in header.contents.declarations:
-                if found.is_qualified:
+                is_in_fragment = header.is_fragment and found.is_defined and found.owner is None
+                if found.is_qualified or is_in_fragment:
                     outside.append(Site(header, found))
                 else:
                     sites[path_of(found)].append(Site(header, found))
         by_ending = grouped(sites, lambda name: name[-2:])
-        for site in outside:
-            # Its scope may be written through a `using`, or without an inline namespace.
-            name = bases(site.declaration.name)
+        if any(len(site.declaration.name) == 1 for site in outside):
+            by_ending |= grouped(sites, lambda name: name[-1:])
+        for site in map(self._through_typedef, outside):
+            # Its scope may be written through a `using`, or without an inline namespace. A header
+            # that is included within a namespace lacks that.
+            name = path_of(site.declaration)
             namesakes = [] if name in sites else by_ending.get(name[-2:], [])
             near = [other for other in namesakes if is_within(name, other)] or namesakes
             sites[near[0] if near else name].append(site)
         return dict(sites)
+
+    def _through_typedef(self, site: Site) -> Site:
+        """Give a member its class's name where a typedef stands for that, as in `IntBox::get`."""
+        *scope, leaf = site.declaration.name
+        owner = scope and self.overloads.class_behind(scope[-1].base)
+        if not owner:
+            return site
+        return Site(site.header, replace(site.declaration, name=(*scope[:-1], owner, leaf)))
 
     @cached_property
     def _with_hidden_scopes(self) -> dict[Bases, list[Bases]]:
@@ -122,15 +132,28 @@ class Declarations:
         ranked = defaultdict(list)
         is_template = wanted.name[-1].arguments[:1] == "<"
         # A selector may leave out template arguments. A linker name never does.
-        may_differ = not wanted.convention and not is_template
+        may_differ = not (wanted.convention or is_template or wanted.language == "gnu")
         for entity in entities:
             first, owner = entity.declaration, entity.owner
             fits = self.overloads.fits(first, owner and owner.head, wanted)
             if Fit.NO not in fits and (may_differ or _is_template(first) == is_template):
-                # A specialization states more than its template, and so scores higher.
+                # A template fits all that its specializations and instantiations do.
                 is_special = first.is_template and not first.own_parameters
                 is_special |= first.instantiation is not None
-                ranked[Fit.POSSIBLE not in fits, sum(fits), is_special].append(entity)
+                in_name = (
+                    self.overloads.fits(first, None, Signature(wanted.name)) if is_special else []
+                )
+                is_sure = Fit.POSSIBLE not in fits
+                rank = (
+                    first.is_c and wanted.language == "c",
+                    is_special,
+                    in_name.count(Fit.EXACT),
+                    is_sure,
+                    sum(fits),
+                    # Of two that are the same, one under an `#if` cannot have been compiled.
+                    is_sure and not first.condition,
+                )
+                ranked[rank].append(entity)
         return ranked[max(ranked)] if ranked else []
 
     def _annotation(self, entity: Entity) -> str | None:
@@ -173,18 +196,37 @@ class Declarations:
                         found.symbols[entity].append(symbol)
         return Exported(dict(found.symbols), found.uncertain - found.symbols.keys())
 
+    def _definition_tests_off(self, build: Build) -> set[str]:
+        """List the tests that a build was made without, as it exports what they would define.
+
+        A class's macro exports its inline members too, so those show nothing.
+        """
+        exported = self.exported(build).symbols
+        own = (each for each in exported if each.own_annotation or not self.annotation(each))
+        return {test for entity in own if (test := entity.definition_test)}
+
+    def is_inline(self, entity: Entity, build: Build) -> bool:
+        """Whether the consumers of this build see a definition."""
+        test = entity.definition_test
+        return entity.is_inline and not (test and test in self.definition_tests_off(build))
+
     def _locate_export(self, link_name: str) -> list[Entity]:
         """As `locate`, but demangles no name that is undeclared, or an inline variable's."""
-        if plain := _PLAIN_NAME.match(link_name):
-            code, path, kind = plain.groups()
-            name = (*reversed(path.split("@")), *(["operator="] if code else []))
-            entities = self.named(name)
-            is_variable = kind.isdigit() and all(e.declaration.parameters is None for e in entities)
-            if is_variable and len(entities) == 1 and entities[0].is_defined:
+        if sketch := plain_sketch(link_name):
+            entities = self.named(bases(sketch.name))
+            is_variable = sketch.parameters is None and len(entities) == 1
+            if (
+                is_variable
+                and entities[0].declaration.parameters is None
+                and entities[0].is_defined
+            ):
                 return entities
-            if not entities and INLINE_NAMESPACES.isdisjoint(name):
+            if not entities:
                 return []
-        return self.locate(parse_linker_name(link_name))
+        wanted = parse_linker_name(link_name)
+        if wanted.language == "c" and (name := gnu_name_alone(link_name)):
+            return self.named(name)
+        return self.locate(wanted)
 
     def _are_one(self, entities: Sequence[Entity]) -> bool:
         """Whether these declare one function, through typedefs or with other scopes written."""

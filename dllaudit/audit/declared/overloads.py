@@ -11,7 +11,7 @@ from dllaudit.model.headers import Class, Declaration, Header
 from dllaudit.names.difference import without_scopes
 from dllaudit.names.parser import Parser
 from dllaudit.names.selector import SelectorParser
-from dllaudit.names.signature import CONVERSION, Signature
+from dllaudit.names.signature import CONVERSION, Component, Signature
 from dllaudit.names.standard_types import FUNDAMENTAL_WORDS
 from dllaudit.names.tokens import ParseError, mask_operators, split_list, tokenize
 
@@ -63,6 +63,15 @@ class Overloads:
             return tuple([_canonical(text, parser) for text in written])
         return None if written is None else tuple(map(self._parameter, written))
 
+    def class_behind(self, typedef: str) -> Component | None:
+        """Give the last part of the name of the class that a typedef stands for everywhere."""
+        meanings = self.aliases.get(typedef, ())
+        if len(meanings) != 1 or typedef in self.type_names:
+            return None
+        head, arguments = _head(self.parser.type(*meanings))
+        stated = f"<{', '.join(arguments)}>" if arguments else ""
+        return Component(head, stated) if head in self.type_names else None
+
     def fits(self, declaration: Declaration, owner: Class | None, wanted: Signature) -> list[Fit]:
         """Give one for each template argument and parameter that both state."""
         written, real = declaration.parameters, wanted.parameters
@@ -102,8 +111,15 @@ class Overloads:
         pairs = zip(self.parameters(one) or (), self.parameters(other) or (), strict=True)
         return [max(self.fit(a, b, unknown), self.fit(b, a, unknown)) for a, b in pairs]
 
-    def _fit(self, declared: str, real: str, unknown: tuple[str, ...], depth: int = 0) -> Fit:
-        """`unknown` are the names of template parameters."""
+    def _fit(
+        self,
+        declared: str,
+        real: str,
+        unknown: tuple[str, ...],
+        depth: int = 0,
+        is_argument: bool = False,
+    ) -> Fit:
+        """`unknown` are the names of template parameters. A template's argument keeps `const`."""
         if declared == real:
             return Fit.EXACT
         (const, core, suffix), (real_const, real_core, real_suffix) = map(_split, (declared, real))
@@ -124,12 +140,15 @@ class Overloads:
             if (const, suffix) != (real_const, real_suffix):
                 return Fit.NO
             inner = zip(arguments, real_arguments, strict=False)
-            return min([Fit.LIKELY, *(self.fit(a, b, unknown, depth) for a, b in inner)])
+            return min([Fit.LIKELY, *(self.fit(a, b, unknown, depth, True) for a, b in inner)])
         if head.split(" ")[-1] in FUNDAMENTAL_WORDS | {"int64_t", "uint64_t", "..."}:
             return Fit.NO
         meanings = self.aliases.get(head, ())
         is_common = len(meanings) > _MOST_MEANINGS and head not in self.type_names
-        if ">::" in core or is_common:
+        # What a typedef's class has for members, as in `List::iterator`, may be in no header.
+        scope = core.partition("<")[0].split("::")[-2:-1]
+        is_of_typedef = any(each in self.aliases and each not in self.type_names for each in scope)
+        if ">::" in core or is_common or (is_of_typedef and not meanings):
             return Fit.POSSIBLE
         if core.startswith("std::"):
             # The standard library has many more typedefs than are known, such as `std::milli`.
@@ -139,9 +158,8 @@ class Overloads:
             return Fit.POSSIBLE if is_template_alias or (may_be_alias and not is_known) else Fit.NO
         if meanings and depth < _DEEPEST_TYPEDEF and not arguments:
             spellings = (f"{meaning} {const}{suffix}" for meaning in meanings)
-            fits = (
-                self.fit(_canonical(t, self.parser), real, unknown, depth + 1) for t in spellings
-            )
+            spell = self.parser.type if is_argument else self._parameter
+            fits = (self.fit(spell(t), real, unknown, depth + 1, is_argument) for t in spellings)
             # Where a class or an enum has the name too, the typedef may be another scope's.
             return min(max(fits), Fit.LIKELY if head in self.type_names else Fit.EXACT)
         return Fit.NO if head in self.type_names and not meanings else Fit.POSSIBLE

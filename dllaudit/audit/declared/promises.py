@@ -1,5 +1,6 @@
 """Which declarations leave it to a library to export something."""
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
@@ -8,13 +9,14 @@ from dllaudit.audit.declared.classes import Placed
 from dllaudit.audit.declared.entities import Entity, path_of
 from dllaudit.audit.declared.index import Declarations
 from dllaudit.audit.declared.overloads import Fit
-from dllaudit.model.headers import ANONYMOUS_NAMESPACE, UNNAMED, Header
+from dllaudit.model.headers import ANONYMOUS_NAMESPACE, UNNAMED, Condition, Declaration, Header
 from dllaudit.names.linker_name import signature_of
 from dllaudit.names.signature import Component, Signature, bases, is_within
 from dllaudit.names.tokens import split_list
 
 # A program or a DLL defines these for itself.
 _ENTRY_POINTS = {("main",), ("wmain",), ("WinMain",), ("wWinMain",), ("DllMain",)}
+_LENGTH_FROM_A_TEST = re.compile(r"\[[^\]]*[?!]")
 
 
 class Promise(NamedTuple):
@@ -27,6 +29,12 @@ class Promise(NamedTuple):
     @property
     def header(self) -> Header:
         return self.instantiation.header if self.instantiation else self.entity.header
+
+    @property
+    def condition(self) -> Condition:
+        """The tests around its instantiation."""
+        placed = self.instantiation
+        return placed.header.condition + placed.head.condition if placed else ()
 
     @property
     def line(self) -> int:
@@ -50,7 +58,7 @@ class Promises:
             return [Promise(entity)] if all(e.instantiation != "definition" for e in every) else []
         if first.template_parameters:
             return self._of_instantiations(entity)
-        if entity.is_defined:
+        if (entity.is_defined and not entity.definition_test) or _is_assertion(first):
             return []
         path = bases(first.name)
         is_local = any(part == ANONYMOUS_NAMESPACE or part.startswith(UNNAMED) for part in path)
@@ -129,3 +137,11 @@ class Promises:
             b.qualifiers,
             b.name[-1],
         ) and all(fit >= Fit.LIKELY for fit in self.declarations.overloads.agreement(a, b))
+
+
+def _is_assertion(found: Declaration) -> bool:
+    """Whether it is C's old static assertion, an array whose length is negative if a test fails."""
+    types = (found.type, *(found.parameters or ()))
+    return (
+        found.is_generated and not found.annotation and any(map(_LENGTH_FROM_A_TEST.search, types))
+    )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dllaudit.audit.declared.classes import Placed, path_of
+from dllaudit.audit.declared.classes import Placed, written_name
 from dllaudit.audit.declared.entities import Entity
 from dllaudit.audit.declared.index import Declarations
 from dllaudit.audit.problem import Declared, Result
@@ -64,7 +64,7 @@ def from_bases(result: Result, wanted: Signature, declarations: Declarations) ->
 
 def _inherited_constructors(placed: Placed) -> tuple[str, int] | None:
     """Find its `using Base::Base`, and the line of that."""
-    names = {name for base in placed.head.bases for name in path_of(base)[-1:]}
+    names = {name for base in placed.head.bases for name in written_name(base)[-1:]}
     for text, line in placed.head.usings:
         scope, _, leaf = text.rpartition("::")
         if leaf in names or scope.rpartition("::")[2] == leaf:

@@ -15,6 +15,6 @@ class Library:
         self.headers, self.build = headers, build
         self.declarations = declarations_of(headers, build)
         self.classes = self.declarations.classes
-        self.targets = Targets(self.declarations)
+        self.targets = Targets(self.declarations, build)
         self.definitions = Definitions(headers)
         self.exporting = Exporting(self.declarations, self.definitions, build, macros)

@@ -48,8 +48,11 @@ def with_headers(
 
 def declares(headers: HeaderSet, build: Build, wanted: Signature) -> bool:
     """Whether the headers declare this, and leave it to the library to define."""
-    found = declarations_of(headers, build).locate(wanted)
-    return any(not entity.is_inline and entity.own_annotation != "dllimport" for entity in found)
+    declarations = declarations_of(headers, build)
+    return any(
+        not declarations.is_inline(entity, build) and entity.own_annotation != "dllimport"
+        for entity in declarations.locate(wanted)
+    )
 
 
 def _of_matches(result: Result, library: Library) -> list[Target]:

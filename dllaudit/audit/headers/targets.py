@@ -9,6 +9,7 @@ from dllaudit.audit.declared.classes import Placed
 from dllaudit.audit.declared.entities import Entity, Site, place_of
 from dllaudit.audit.declared.index import Declarations
 from dllaudit.audit.problem import Declared
+from dllaudit.model.build import Build
 from dllaudit.model.headers import Declaration, Header
 from dllaudit.names.difference import without_scopes
 from dllaudit.names.index import Bases, identifiers_in, matches
@@ -27,6 +28,8 @@ class Target(NamedTuple):
     header: Header
     place: Declared
     annotation: str | None
+    # The consumers of the build see a definition.
+    is_inline: bool = False
 
     @property
     def sites(self) -> tuple[Site, ...]:
@@ -37,10 +40,6 @@ class Target(NamedTuple):
     @property
     def declarations(self) -> list[Declaration]:
         return [site.declaration for site in self.sites]
-
-    @property
-    def is_inline(self) -> bool:
-        return self.entity is not None and self.entity.is_inline
 
     @property
     def is_data(self) -> bool:
@@ -64,13 +63,14 @@ def ambiguity(targets: list[Target]) -> Message:
 
 
 class Targets:
-    def __init__(self, declarations: Declarations) -> None:
-        self.declarations = declarations
+    def __init__(self, declarations: Declarations, build: Build) -> None:
+        self.declarations, self.build = declarations, build
         self.classes = declarations.classes
 
     def of_entity(self, entity: Entity) -> Target:
         annotation = self.declarations.annotation(entity)
-        return Target(entity, entity.owner, entity.header, entity.place, annotation)
+        is_inline = self.declarations.is_inline(entity, self.build)
+        return Target(entity, entity.owner, entity.header, entity.place, annotation, is_inline)
 
     def of_class(self, name: Bases) -> list[Target]:
         """List a class's definitions, without its specializations."""

@@ -99,7 +99,7 @@ def folded(tokens: list[Token]) -> list[Token]:
         if token.text == "operator":
             # The first `(` of `operator()` is part of the name.
             is_call = [each.text for each in tokens[at : at + 2]] == ["(", "("]
-            symbol = tokens[at : at + 1] if is_call else cut(tokens[at:], "(")[0]
+            symbol = tokens[at : at + 1] if is_call else _operator_symbol(tokens[at:])
             if len(symbol) > 1 and symbol[1].text == "<" and not is_identifier(symbol[0].text):
                 symbol = symbol[:1]
             at += len(symbol)
@@ -114,6 +114,16 @@ def folded(tokens: list[Token]) -> list[Token]:
             continue
         done.append(token)
     return done
+
+
+def _operator_symbol(tokens: list[Token]) -> list[Token]:
+    """Give what precedes the parameters. A conversion's type may have parentheses in `<>`."""
+    is_conversion, depth = bool(tokens) and is_identifier(tokens[0].text), 0
+    for at, token in enumerate(tokens):
+        if token.text == "(" and (depth <= 0 or not is_conversion):
+            return tokens[:at]
+        depth += {"<": 1, ">": -1, ">>": -2}.get(token.text, 0)
+    return tokens
 
 
 @dataclass(slots=True)
@@ -236,7 +246,8 @@ def _is_macro_call(tokens: list[Token], at: int, found: Statement) -> bool:
     if not _has_type(before):
         # A function has a type, unless that is in an export macro's arguments.
         is_wrapped = any(len(call) > 1 and mark_by_name(call[0].text) for call in found.calls[-1:])
-        return is_like_a_macro(word) or not (before or is_wrapped)
+        is_in_head = bool(before) and before[-1].text in CLASS_KEYS
+        return is_like_a_macro(word) or is_in_head or not (before or is_wrapped)
     if not is_like_a_macro(word) or before[-1].text in ("::", "~", "=", ",", ":"):
         return False
     rest = cut(tokens[at + 1 :], "=", ":", "{", ",")[0]

@@ -188,7 +188,8 @@ class Expander:
             elif word not in given:
                 words = [word]
             elif before == "##" or after == ("##",):
-                words = given[word]
+                # An argument that an outer macro expanded has marks, which must not be pasted.
+                words = [each for each in given[word] if each[0] not in MARKS]
             else:
                 if word not in expanded:
                     expanded[word] = self._rescan(given[word][::-1], [])

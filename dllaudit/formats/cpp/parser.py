@@ -125,7 +125,8 @@ class _Parser:
             elif text in ("(", "[") or (text == "{" and _is_in_template_arguments(head)):
                 head.append(stream.group(token))
                 if len(head) > 1 and head[-2].text in ("__pragma", "_Pragma"):
-                    self._pragma(head.pop(), head.pop())
+                    self._pragma(head[-1])
+                    del head[-2:]
                 continue
             elif text == ":" and scope.owner and (access := _access_label(head)):
                 self._note_leading(head[: -access[1]], scope)
@@ -148,7 +149,7 @@ class _Parser:
             self._note_leading(head, scope)
         return token.text == "}"
 
-    def _pragma(self, arguments: Token, _: Token) -> None:
+    def _pragma(self, arguments: Token) -> None:
         if (text := spelled(arguments.inside or ()).strip('"')).startswith("pack"):
             self.stream.pack(text)
 

@@ -28,7 +28,12 @@ from dllaudit.model.headers import Condition, negated
 _PREDEFINED = {"_WIN32": "1", "_MSC_VER": "1940", "_MSC_FULL_VER": "194033811"}
 _PREDEFINED |= {"_MSC_EXTENSIONS": "1", "_INTEGRAL_MAX_BITS": "64", "_WCHAR_T_DEFINED": "1"}
 # These depend on the machine or on options. The values are those of a usual build.
-_USUAL = {"_WIN64": "1", "_M_X64": "100", "_M_AMD64": "100", "WIN32": "1", "NDEBUG": "1"}
+_BY_MACHINE = {
+    "x64": {"_WIN64": "1", "_M_X64": "100", "_M_AMD64": "100"},
+    "x86": {"_M_IX86": "600"},
+    "arm64": {"_WIN64": "1", "_M_ARM64": "1"},
+}
+_USUAL = _BY_MACHINE["x64"] | {"WIN32": "1", "NDEBUG": "1"}
 _USUAL |= {"_DLL": "1", "_MT": "1", "_CPPRTTI": "1", "_CPPUNWIND": "1"}
 _LANGUAGE_LEVELS = {"__cplusplus": "201703", "_MSVC_LANG": "201703"}
 # What other compilers, other systems and documentation tools define.
@@ -39,6 +44,7 @@ _FOREIGN = re.compile(
 )
 _INCLUDED = re.compile(r'([<"])([^<>"]+)[>"]')
 _TESTS_NAME = re.compile(r"(!?) ?defined (?:\( )?([\w$]+)(?: \))?")
+_CALL = re.compile(r"([a-zA-Z]\w*) ?\([^;{}]*\)")
 _LONGEST_TEST = 200
 
 
@@ -228,8 +234,9 @@ class Preprocessor:
         read = [source for source in self.sources if source in self._seen]
         included = {to for source in read for to, _ in source.included() if to is not source}
         _spread([source for source in read if source not in included])
-        # These lie on a circle of includes that nothing else leads to.
-        for source in read:
+        # These lie on a circle of includes that nothing else leads to. Where a header and its
+        # definitions include each other, the header is the one that does so after its code.
+        for source in sorted(read, key=lambda each: not _ends_with_include(each)):
             _spread([source])
 
     def _read(self, source: Source, included_under: Condition) -> Iterator[Source]:
@@ -244,7 +251,9 @@ class Preprocessor:
             at = directive.end
             if word in ("if", "ifdef", "ifndef"):
                 open_ifs.append(_If(state))
-                guards = state.is_on and is_guard(source, index)
+                guards = state.is_on and (
+                    is_guard(source, index) or self._is_external_guard(source, index)
+                )
                 state = self._enter(open_ifs[-1], directive, outline, guards)
             elif word in ("elif", "elifdef", "elifndef", "else") and open_ifs:
                 _leave(open_ifs[-1], directive.start, outline)
@@ -260,8 +269,8 @@ class Preprocessor:
             elif word == "define" and (defined := definition(text)):
                 if not state.is_on:
                     self._undefined.add(defined[0])
-                elif state.options and self._only_renames(*defined):
-                    outline.renames[defined[0]] = defined[1].body
+                elif state.options and (new_name := self._renamed_to(*defined)):
+                    outline.renames[defined[0]] = new_name
                 elif macro := self._define(*defined, state, included_under):
                     own.add(defined[0])
                     outline.events.append(Event(directive.start, word, defined[0], macro))
@@ -280,9 +289,26 @@ class Preprocessor:
             if ";" in code:
                 source.last_steps[self._unit] = self._step
 
-    def _only_renames(self, name: str, macro: Macro) -> bool:
-        is_only = len(self.definitions[name]) == 1 and name not in self.marks
-        return is_only and macro.parameters is None and is_identifier(macro.body)
+    def _renamed_to(self, name: str, macro: Macro) -> str | None:
+        """Give the name that a macro puts in place of its own, if that is all it ever does."""
+        if len(self.definitions[name]) > 1 or name in self.marks:
+            return None
+        if macro.parameters is None:
+            return macro.body if is_identifier(macro.body) else None
+        call = None if name.isupper() else _CALL.fullmatch(macro.body)
+        return call[1] if call and call[1] not in self.definitions else None
+
+    def _is_external_guard(self, source: Source, index: int) -> bool:
+        """Whether an `#ifndef` tests the include guard of the header that it then includes."""
+        test, *following = source.directives[index : index + 2]
+        if not following or following[0].word != "include":
+            return False
+        include = _include(following[0], following[0].text)
+        found = include and self.resolve(include, source)
+        if not (found and found.directives):
+            return False
+        is_same = _named(_test_of(test)) == _named(_test_of(found.directives[0]))
+        return is_same and is_guard(found, 0)
 
     def _note_include(self, source: Source, directive: Directive, state: _State) -> Source | None:
         """Record an `#include`, and give the header if it is to be read."""
@@ -380,6 +406,22 @@ class _Lookup(dict[str, Macro | None]):
         return self.find(name)
 
 
+def holds_on(machine: str, test: str) -> bool:
+    """Whether a test that the headers leave open is true for every build for this machine."""
+    # `<windows.h>`, CMake and Visual Studio define `WIN32`.
+    given = _PREDEFINED | {"WIN32": "1"} | _BY_MACHINE.get(machine, {})
+
+    def value_of(word: str, arguments: Sequence[str] | None) -> Value:
+        name = arguments[0] if word == "defined" and arguments else word
+        if name in given:
+            return Value(int(given[name]) if name == word else 1)
+        is_of_other = machine in _BY_MACHINE and any(name in own for own in _BY_MACHINE.values())
+        return Value(0) if is_of_other or _FOREIGN.fullmatch(name) else UNKNOWN
+
+    value = evaluate(split(test), value_of)
+    return value.is_certain and bool(value.number)
+
+
 def _spread(starts: list[Source]) -> None:
     certain: list[tuple[Source, Condition]] = [(source, ()) for source in starts]
     optional: list[tuple[Source, Condition]] = []
@@ -389,6 +431,15 @@ def _spread(starts: list[Source]) -> None:
             source.condition = condition
             for found, own in source.included():
                 (optional if own or condition else certain).append((found, own or condition))
+
+
+def _ends_with_include(source: Source) -> bool:
+    code, includes = source.outline.code, source.includes
+    return (
+        bool(code and includes)
+        and includes[-1][0].start >= code[-1][0]
+        and not split(source.text[includes[-1][0].end : code[-1][1]])
+    )
 
 
 def _include(directive: Directive, text: str) -> Include | None:

@@ -94,6 +94,8 @@ int kit_seek PROTO((int to));"""
         'extern "C" { int strcasecmp(const char*, const char*); int puts(const char*); }',
         "\n#ifdef __linux__\nKIT_API int epoll();\n#endif",
         "template <class T> int get(T t) { return 1; } template int get<int>(int);",
+        "#define CHECK(e) extern int check_size[1 - 2 * !(e)];\nCHECK(sizeof(int) == 4)",
+        "int twice(int);\n#ifdef KIT_INLINE\ninline int twice(int n) { return 2 * n; }\n#endif",
     ],
 )
 def test_no_need(text):
@@ -108,6 +110,7 @@ def test_no_need(text):
     [
         ("#ifdef WITH_ZLIB\nKIT_API int inflate();\n#endif", "may be off: defined(WITH_ZLIB)"),
         ("#define GPU_API __declspec(dllimport)\nGPU_API int launch();", "another DLL: GPU_API"),
+        ("#ifdef _M_IX86\nKIT_API int x87();\n#endif", "may be off: defined(_M_IX86)"),
         ("extern thread_local int depth;", "no DLL can export: kit::depth"),
         ("struct Box { friend void test_box(); };", "only as a friend: kit::test_box"),
         ("Q_THING DECLARE_IT(BOX);", "unknown macro or scope: kit::DECLARE_IT"),
@@ -138,6 +141,15 @@ def test_counted_and_no_failure(text, why):
         ("#define KIT_TEMPLATE_API\nKIT_TEMPLATE_API int a();", [], "a()"),
         ("#define KIT_OLD_API KIT_API [[deprecated]]\nKIT_OLD_API int a();", [], "a()"),
         ('extern "C" KIT_API int puts(const char*);', [], "puts"),
+        ("#if defined(_WIN64) && !defined(_M_ARM64)\nint a();\n#endif", [], "a()"),
+        ("#ifdef WIN32\nint a();\n#endif", [], "a()"),
+        ("BOOL RESET(int level);", [], "RESET(int)"),
+        ("typedef int STATUS; STATUS RESET(void);", [], "RESET()"),
+        (
+            'extern "C" { KIT_API int kit_a(); int _kit_b(); }\n#define kit_b() _kit_b()',
+            ["kit_a"],
+            "_kit_b",
+        ),
         (
             "template <class T> struct Box { T get(T); int in() { return 1; } };\n"
             "extern template struct KIT_API Box<int>; extern template struct KIT_API Box<char>;",
@@ -155,6 +167,103 @@ def test_counted_and_no_failure(text, why):
 def test_need(text, exports, lacking):
     in_namespace(text, *exports)
     assert [name.removeprefix("kit::") for name in failing()] == [lacking]
+
+
+@pytest.mark.parametrize(
+    ("text", "exports"),
+    [
+        (
+            "typedef unsigned Handle; KIT_API int wait(std::span<const Handle>);",
+            ["?wait@kit@@YAHV?$span@$$CBI$0?0@std@@@Z"],
+        ),
+        (
+            "struct iterator {}; typedef std::list<int> List; KIT_API int at(List::iterator);",
+            ["?at@kit@@YAHV?$_List_iterator@H@std@@@Z"],
+        ),
+        (
+            "struct KIT_API Box { operator std::function<bool()>(); };",
+            ["??BBox@kit@@QEAA?AV?$function@$$A6A_NXZ@std@@XZ"],
+        ),
+        (
+            "struct KIT_API Box { operator std::vector<int>() const; };",
+            ["_ZNK3kit3BoxcvSt6vectorIiSaIiEEEv"],
+        ),
+        (
+            "struct KIT_API Box { int get(); template <class T> T* get() { return 0; } };",
+            ["_ZN3kit3Box3getEv"],
+        ),
+        (
+            "template <class T> struct Box { T get(T); }; typedef Box<int> IntBox;\n"
+            "template <> int IntBox::get(int); extern template struct KIT_API Box<int>;",
+            ["?get@?$Box@H@kit@@QEAAHH@Z"],
+        ),
+        (
+            "template <class T> int get() { return 1; } extern template int get<Foreign>();",
+            ["??$get@H@kit@@YAHXZ"],
+        ),
+        (
+            "template <int N> int get(Row<N>) { return N; }\n"
+            "extern template int get<1>(Row<1>); extern template int get<any>(e::Row1);",
+            ["??$get@$00@kit@@YAHH@Z", "??$get@$0?0@kit@@YAHH@Z"],
+        ),
+        (
+            'extern "C" KIT_API int get(int*); inline int get() { return 1; }',
+            ["get"],
+        ),
+        (
+            "typedef int Int; KIT_API int set(Int);\n#if WIDE\ninline int set(int) {}\n#endif",
+            ["?set@kit@@YAHH@Z"],
+        ),
+        (
+            "#if VERBOSE\n#define warn(text) warn_at(__LINE__, text)\n#endif\n"
+            "KIT_API int warn(int);",
+            ["?warn@kit@@YAHH@Z"],
+        ),
+        (
+            "#define STYLE(api) MATCH(api)\n#define MATCH(api) STYLE_##api\n"
+            "#define STYLE___declspec(word)\n"
+            "struct STYLE(KIT_API) Box { int size() const; };",
+            [BOX_SIZE],
+        ),
+        (
+            "template <class T> struct Box { T get(T); };\n"
+            "extern template struct Declare_it(API) Box<int>;",
+            ["?get@?$Box@H@kit@@QEAAHH@Z"],
+        ),
+    ],
+)
+def test_an_export_finds_its_declaration(text, exports):
+    in_namespace(text, *exports)
+    done = run_json(*CHECK)
+    assert (done.code, set(done.statuses)) == (0, {"ok"})
+    assert len(done.statuses) > len(exports)
+    assert "not exported" not in done.out
+
+
+def test_definition_in_a_header_that_is_included_within_a_namespace():
+    in_namespace('int flip(int);\n#include "flip.h"')
+    write("v/include/flip.h", "inline int flip(int n) { return -n; }")
+    assert failing() == []
+
+
+def test_an_include_guard_around_the_include_is_no_option():
+    library('KIT_API int a();\n#ifndef MORE_H\n#include "more.h"\n#endif', "a")
+    write("v/include/more.h", "#ifndef MORE_H\n#define MORE_H\nint b();\n#endif")
+    assert failing() == ["b"]
+
+
+def test_compiled_build_of_a_library_that_can_be_header_only():
+    text = """namespace kit { KIT_API int open(); int close(); class Pen { int helper(); }; }
+    #ifdef KIT_HEADER_ONLY\n#include "kit-inl.h"\n#endif"""
+    definitions = """#ifndef KIT_HEADER_ONLY\n#include "kit.h"\n#endif
+    namespace kit { int local(); inline int local() { return 1; } inline int open() { return 1; }
+    inline int close() { return local(); } inline int Pen::helper() { return helper(); } }"""
+    library(text, OPEN)
+    write("v/include/kit-inl.h", definitions)
+    assert failing() == ["kit::close()"]
+    patch = run("fix", *CHECK[1:]).out
+    assert "KIT_API int close();" in patch
+    assert "kit-inl.h" not in patch.replace('#include "kit-inl.h"', "")
 
 
 def test_specializations():

@@ -45,7 +45,7 @@ LIBRARIES = {
     "libarchive": Library(("libarchive", "3.8.5"), ("*.h",)),
     "libtiff": Library(("libtiff", "4.7.2"), ("tiffio.h",)),
     "python": Library(("python", "3.12.14"), ("Python.h",), "python312.dll", "include"),
-    "fmt": Library(("fmt", "12.1.0"), ("fmt/format*.h", "fmt/[copr]*.h")),
+    "fmt": Library(("fmt", "12.1.0"), ("fmt/format.h", "fmt/[copr]*.h")),
     "parquet": Library(("pyarrow-20.0.0",), ("parquet/api/*.h", "parquet/arrow/[rsw]*.h"), **ARROW),
     "tbb": Library(("openvino-2025.4.1",), ("oneapi/tbb.h",), folder="oneapi", **OPENVINO),
 }

@@ -52,6 +52,14 @@ def own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def kept_bytecode():
+    """Without this, each Python that a test starts may compile all of dllaudit again."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
+
+
 @pytest.fixture
 def here(tmp_path, monkeypatch):
     """An empty working folder."""

@@ -28,7 +28,7 @@ CALLS = {
 def held(folder):
     """List the files under a folder that this process has open or mapped."""
     maps = Path("/proc/self/maps").read_text()
-    paths = [line.split(maxsplit=5)[-1] for line in maps.splitlines()]
+    paths = [line.split(maxsplit=5)[-1] for line in maps.splitlines() if str(folder) in line]
     for descriptor in Path("/proc/self/fd").iterdir():
         with suppress(OSError):
             paths.append(os.readlink(descriptor))

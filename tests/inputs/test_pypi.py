@@ -103,7 +103,7 @@ def test_second_run_downloads_only_what_failed(index, downloads):
     done = run_json("matrix", "pypi:geo>=1", "-c", PLUGIN, *PYTHON)
     assert (done.code, downloads) == (1, ["1.10"])
     assert done.out == dllaudit.render(index.first, "json")
-    jsonschema.validate(done.json, json.loads(json_schema()))
+    jsonschema.Draft202012Validator(json.loads(json_schema())).validate(done.json)
     (found,) = done.json["ranges"]
     assert (found["works"], found["unchecked"], found["first_broken"]) == (
         ["1.9"],

@@ -1,7 +1,7 @@
 import json
 
-import jsonschema
 import pytest
+from jsonschema import Draft202012Validator as Validator
 
 import dllaudit
 from dllaudit.reports.shapes import json_schema
@@ -21,18 +21,19 @@ SHAPES = {"check": "Audit", "explain": "Audit", "exports": "Snapshot"}
 
 def test_shipped_schema_is_current():
     assert json.loads(SCHEMA) == json.loads(json_schema())
+    Validator.check_schema(json.loads(SCHEMA))
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_output_validates(command):
     schema = json.loads(SCHEMA)
     document = run_json(*COMMANDS[command]).json
-    jsonschema.validate(document, schema)
+    Validator(schema).validate(document)
     # Against its own shape too, with no field that the schema does not know.
     for shape in schema["$defs"].values():
         shape["additionalProperties"] = False
     own = f"#/$defs/{SHAPES.get(command, command.title())}Json"
-    jsonschema.validate(document, {"$defs": schema["$defs"], "$ref": own})
+    Validator({"$defs": schema["$defs"], "$ref": own}).validate(document)
 
 
 @pytest.mark.parametrize("name", ["text", "markdown", "html", "json"])

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+import typer
+
 from dllaudit.cli.main import main
 from dllaudit.inputs.files.file import OPENED
 
@@ -20,6 +22,8 @@ PLUGIN_OBJECT = SAMPLES / "extension" / "plugin-v2.obj"
 PLUGIN_LOG = SAMPLES / "extension" / "plugin-v2.log"
 LOGS = ROOT / "tests" / "data" / "logs"
 IPEX = ROOT / "manifests" / "ipex-xpu.toml"
+
+_PREPARED = {}
 
 
 class Run(NamedTuple):
@@ -49,13 +53,24 @@ class Run(NamedTuple):
         return " ".join(self.out.split())
 
 
+def _prepared_once(app, prepare=typer.main.get_command):
+    """Stands in for typer's `get_command`, which takes a sixth of a small run."""
+    key = tuple(command.callback for command in app.registered_commands)
+    if key not in _PREPARED:
+        _PREPARED[key] = prepare(app)
+    return _PREPARED[key]
+
+
 def run(*arguments, stdin=b""):
     OPENED.clear()
     streams = [
         io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="") for data in (stdin, b"", b"")
     ]
     replaced = dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
-    with mock.patch.multiple(sys, argv=["dllaudit", *map(str, arguments)], **replaced):
+    with (
+        mock.patch.multiple(sys, argv=["dllaudit", *map(str, arguments)], **replaced),
+        mock.patch.object(typer.main, "get_command", _prepared_once),
+    ):
         try:
             main()
         except SystemExit as exit:

@@ -28,7 +28,7 @@ LINK = ["/debug", "/opt:ref,icf", "/Brepro", f"/pdbsourcepath:{BUILT_IN}", "/pdb
 MACHINES = ("x64", "x86", "arm64")
 MAGIC = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0"
 PORTABLE = b"BSJB\1\0\1\0\0\0\0\0\x0c\0\0\0PDB v1.0\0\0\0\0"
-INFO, TYPES, DBI, IDS = 1, 2, 3, 4
+INFO, TYPES, DBI = 1, 2, 3
 
 
 def archive(name="kit"):

@@ -97,13 +97,13 @@ def deps(
     # A program whose search path is given is its own host.
     if (path or system) and not (host or env) and isinstance(target, str | os.PathLike):
         host = target if os.fspath(target).lower().endswith(".exe") else None
-    around = load_surroundings(settings, env, host, path, system, windows)
-    settings = with_wheels_for_host(settings, around)
-    loaded = load_target(target or (None if env else host), around, settings)
+    surroundings = load_surroundings(settings, env, host, path, system, windows)
+    settings = with_wheels_for_host(settings, surroundings)
+    loaded = load_target(target or (None if env else host), surroundings, settings)
     settings = with_wheels_for(settings, loaded.modules)
-    others = around.adopt(load_build(builds, settings, IMAGE_SUFFIXES)) if builds else None
+    others = surroundings.adopt(load_build(builds, settings, IMAGE_SUFFIXES)) if builds else None
     given = optional_headers(headers, needs, settings)
-    return run(loaded, others, settings, around, tree, given, needs)
+    return run(loaded, others, settings, surroundings, tree, given, needs)
 
 
 def explain(
@@ -162,12 +162,12 @@ def explain(
     from dllaudit.inputs.builds.pypi.spec import with_wheels_for_host
     from dllaudit.inputs.environment.targets import failed_load, load_surroundings
 
-    around = load_surroundings(settings, env, host, path, system, windows)
-    build = around.adopt(
-        load_build(builds, with_wheels_for_host(settings, around)) if builds else Build()
+    surroundings = load_surroundings(settings, env, host, path, system, windows)
+    build = surroundings.adopt(
+        load_build(builds, with_wheels_for_host(settings, surroundings)) if builds else Build()
     )
-    loads = [failed_load(error, build, around, settings) for error in errors]
-    return explain_load(loads, source, build, around, needs, settings, given, tree)
+    loads = [failed_load(error, build, surroundings, settings) for error in errors]
+    return explain_load(loads, source, build, surroundings, needs, settings, given, tree)
 
 
 def diff(

@@ -31,32 +31,32 @@ def confinement(importer: Module, dll: str) -> SearchFlags:
     return SearchFlags(flags & sum(SearchFlags))
 
 
-def folder_on_disk(module: Module, around: Surroundings) -> Folder | None:
-    return around.files.folder_of(module) if around.files else None
+def folder_on_disk(module: Module, surroundings: Surroundings) -> Folder | None:
+    return surroundings.files.folder_of(module) if surroundings.files else None
 
 
-def asks_for_common_controls_6(module: Module, around: Surroundings) -> bool:
+def asks_for_common_controls_6(module: Module, surroundings: Surroundings) -> bool:
     """Whether its manifest does. One that lies beside it is not read, and is taken to."""
     if module.image and module.image.assemblies is not None:
         return any(map(is_common_controls_6, module.image.assemblies))
-    folder = folder_on_disk(module, around)
+    folder = folder_on_disk(module, surroundings)
     return bool(folder and folder.file(f"{module.name}.manifest"))
 
 
-def assembly_folders(module: Module, around: Surroundings) -> dict[Assembly, Folder | None]:
+def assembly_folders(module: Module, surroundings: Surroundings) -> dict[Assembly, Folder | None]:
     """Map each assembly that it asks for to the folder of that name beside it."""
     assemblies = (module.image and module.image.assemblies) or ()
-    folder = folder_on_disk(module, around) if assemblies else None
+    folder = folder_on_disk(module, surroundings) if assemblies else None
     return {assembly: folder and folder.below(assembly.name) for assembly in assemblies}
 
 
-def has_no_code(module: Module, around: Surroundings) -> bool:
+def has_no_code(module: Module, surroundings: Surroundings) -> bool:
     """Whether it is an extension module before which no code runs that could add a folder."""
     if not module.name.lower().endswith(".pyd"):
         return False
-    owner = around.owner_of(module)
+    owner = surroundings.owner_of(module)
     if owner is None:
         return module.is_without_code
     # It may have been installed into the package of another distribution.
-    folder = folder_on_disk(module, around)
+    folder = folder_on_disk(module, surroundings)
     return owner.is_without_code and not (folder and folder.file("__init__.py"))

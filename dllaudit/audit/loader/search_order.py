@@ -72,10 +72,14 @@ class UnorderedSearch:
     """Finds a DLL anywhere in the build, for when there is no search path to go by."""
 
     def __init__(
-        self, build: Build, settings: Settings, bundled: Sequence[Module], around: Surroundings
+        self,
+        build: Build,
+        settings: Settings,
+        bundled: Sequence[Module],
+        surroundings: Surroundings,
     ) -> None:
         self.build = build
-        self.around = around
+        self.surroundings = surroundings
         self.assume = settings.assume
         self.bundled = Build("", list(bundled))
 
@@ -102,7 +106,7 @@ class UnorderedSearch:
         """Whether the files show that the loader finds none of these, whatever the search path."""
         if is_program(importer):
             return confinement(importer, name) == SearchFlags.SYSTEM32
-        if not has_no_code(importer, self.around) or beside(importer, copies):
+        if not has_no_code(importer, self.surroundings) or beside(importer, copies):
             return False
         # pip installs what is under `NAME.data` elsewhere.
         return all(
@@ -126,8 +130,9 @@ class UnorderedSearch:
             return Lookup(Outcome.ASSUMED)
         if named:
             return Lookup(Outcome.WRONG_MACHINE, likeliest(importer, named))
-        is_brought = not self.around.has_failed and requirement_for(name, importer, self.build)
-        return Lookup(Outcome.ASSUMED if is_brought else Outcome.ABSENT)
+        if not self.surroundings.has_failed and requirement_for(name, importer, self.build):
+            return Lookup(Outcome.ASSUMED)
+        return Lookup(Outcome.ABSENT)
 
 
 class OrderedSearch:
@@ -138,12 +143,12 @@ class OrderedSearch:
     def __init__(self, build: Build, settings: Settings, surroundings: Surroundings) -> None:
         self.build = build
         self.assume = settings.assume
-        self.around = surroundings
+        self.surroundings = surroundings
 
     def every_copy(self, name: str) -> list[Module]:
-        around = self.around
-        files = _in([around.host_folder, around.system, *around.path], name)
-        files += around.environment.copies_of(name) if around.environment else []
+        surroundings = self.surroundings
+        files = _in([surroundings.host_folder, surroundings.system, *surroundings.path], name)
+        files += surroundings.environment.copies_of(name) if surroundings.environment else []
         modules = [file for file in files if isinstance(file, Module)]
         modules += self.build.by_name.get(name, [])
         return list({real_path_of(module): module for module in modules}.values())
@@ -172,7 +177,7 @@ class OrderedSearch:
 
     def _for_known_dlls(self, name: str) -> Module | None:
         """Give System32's copy of a DLL that a KnownDLL needs, which is then known as well."""
-        system = self.around.system
+        system = self.surroundings.system
         return self._known_dlls.get(name) if system and system.file(name) else None
 
     @cached_property
@@ -180,53 +185,54 @@ class OrderedSearch:
         """The KnownDLLs in System32, and all that they import."""
         found: dict[str, Module] = {}
         pending = list(dlls.known_dlls())
-        while pending and self.around.system:
+        while pending and self.surroundings.system:
             name = pending.pop()
-            if name not in found and isinstance(file := self.around.system.get(name), Module):
+            if name not in found and isinstance(file := self.surroundings.system.get(name), Module):
                 found[name] = file
                 pending += {entry.dll.lower() for entry in file.imports if not entry.delayed}
         return found
 
     def _is_beside_absent_python(self, name: str) -> bool:
-        python = self.around.environment
-        is_elsewhere = python is not None and python.home is None and self.around.host is None
+        python = self.surroundings.environment
+        is_elsewhere = python is not None and python.home is None and self.surroundings.host is None
         return is_elsewhere and dlls.comes_with_python(name)
 
     def _has_python(self, name: str, root: Module) -> bool:
         """Whether it is a DLL of Python that the process has. A program has to find its own."""
-        must_find_it = is_program(root) and self.around.system and not self.around.environment
+        system, python = self.surroundings.system, self.surroundings.environment
+        must_find_it = is_program(root) and system and not python
         return dlls.is_python_dll(name) and not must_find_it
 
     def _is_given(self, name: str) -> bool:
-        return self.around.system is None and dlls.is_system_dll(name)
+        return self.surroundings.system is None and dlls.is_system_dll(name)
 
     def _places(
         self, name: str, importer: Module, root: Module
     ) -> Iterator[tuple[Source, Sequence[_File]]]:
-        around, python = self.around, self.around.environment
+        surroundings, python = self.surroundings, self.surroundings.environment
         # From Windows 10 on, a copy of the UCRT beside the program is never taken either.
         if dlls.is_known_dll(name) or name == "ucrtbase.dll":
-            yield Source.SYSTEM, _in([around.system], name)
+            yield Source.SYSTEM, _in([surroundings.system], name)
             return
         # A manifest's assemblies come before any search.
         for module in (importer, root):
-            yield Source.BESIDE, _in(assembly_folders(module, around).values(), name)
+            yield Source.BESIDE, _in(assembly_folders(module, surroundings).values(), name)
         if searched := confinement(importer, name):
             yield from self._confined_places(searched, name, importer, root)
             return
-        if python and root is not around.program and not is_program(root):
+        if python and root is not surroundings.program and not is_program(root):
             yield from self._places_for_extension(python, name, importer, root)
             return
         yield self._application_folder(name, root)
-        yield Source.SYSTEM, _in([around.system], name)
-        yield Source.PATH, _in(around.path, name)
+        yield Source.SYSTEM, _in([surroundings.system], name)
+        yield Source.PATH, _in(surroundings.path, name)
         if python:
             # Activating an environment puts its folders on PATH, and a launcher its package's.
             yield Source.PACKAGE, _within_reach(python, name, importer, root)
             yield Source.PACKAGE, _in([python.home], name)
 
     def _application_folder(self, name: str, root: Module) -> tuple[Source, Sequence[_File]]:
-        program = self.around.program
+        program = self.surroundings.program
         if program is None or (is_program(root) and root is not program):
             return Source.BESIDE, self._beside_root(name, root)
         return Source.PROGRAM, _in([self._program_folder], name)
@@ -238,16 +244,16 @@ class OrderedSearch:
             yield Source.BESIDE, self._beside_root(name, importer)
         if SearchFlags.APPLICATION_DIR in searched:
             yield self._application_folder(name, root)
-        if SearchFlags.USER_DIRS in searched and (python := self.around.environment):
+        if SearchFlags.USER_DIRS in searched and (python := self.surroundings.environment):
             yield from self._added_places(python, name, importer, root)
         # Flags that leave it out are rare, and which of its DLLs are loaded already is unknown.
-        yield Source.SYSTEM, _in([self.around.system], name)
+        yield Source.SYSTEM, _in([self.surroundings.system], name)
 
     def _added_places(
         self, python: Environment, name: str, importer: Module, root: Module
     ) -> Iterator[tuple[Source, Sequence[_File]]]:
         files = _within_reach(python, name, importer, root)
-        if has_no_code(root, self.around):
+        if has_no_code(root, self.surroundings):
             # What it requires may have been imported first, and conda adds its own folders.
             own = [file for file in files if python.owner_of(file) is python.owner_of(root)]
             files = [file for file in files if file not in own] + _in(python.added_folders, name)
@@ -267,17 +273,18 @@ class OrderedSearch:
         if not searches_path(python):
             yield Source.PROGRAM, _in([self._program_folder], name)
         yield from self._added_places(python, name, importer, root)
-        yield Source.SYSTEM, _in([self.around.system], name)
+        yield Source.SYSTEM, _in([self.surroundings.system], name)
         if searches_path(python):
-            yield Source.PATH, _in(self.around.path, name)
+            yield Source.PATH, _in(self.surroundings.path, name)
 
     @property
     def _program_folder(self) -> Folder | None:
-        python = self.around.environment
-        return self.around.host_folder or (python.home if python else None)
+        python = self.surroundings.environment
+        return self.surroundings.host_folder or (python.home if python else None)
 
     def _beside_root(self, name: str, root: Module) -> Sequence[_File]:
-        files = self.around.files if self.around.environment or is_program(root) else None
+        python = self.surroundings.environment
+        files = self.surroundings.files if python or is_program(root) else None
         on_disk = _in([files.folder_of(root)], name) if files else []
         return on_disk or beside(root, self.build.by_name.get(name, []))
 
@@ -289,7 +296,7 @@ class OrderedSearch:
 
     def _unsearched(self, name: str, importer: Module, root: Module) -> list[Module]:
         """List the copies off the search path, such as those in a plugin's own folder."""
-        files = self.around.files if self.around.host else None
+        files = self.surroundings.files if self.surroundings.host else None
         nearby = _in(map(files.folder_of, (importer, root)), name) if files else []
         return [*self.every_copy(name), *(file for file in nearby if isinstance(file, Module))]
 
@@ -297,8 +304,8 @@ class OrderedSearch:
         # No package can be counted on to bring what Windows or the redistributable should have.
         copies = [] if dlls.is_system_dll(name) else self._unsearched(name, importer, root)
         if fitting := [copy for copy in copies if machines_agree(copy.machine, importer.machine)]:
-            around = self.around
-            is_order_known = around.host or around.environment or confinement(importer, name)
+            loader = self.surroundings.host or self.surroundings.environment
+            is_order_known = loader or confinement(importer, name)
             source = Source.OFF_PATH if is_order_known else Source.ANYWHERE
             nearest = likeliest(importer, fitting)
             return Lookup(Outcome.FOUND, _best_first(name, importer, nearest + fitting)[:1], source)

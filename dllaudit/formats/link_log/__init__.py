@@ -21,6 +21,7 @@ _IMPORT_PREFIX = re.compile(r"^__imp_(?:aux_(?=[?#]))?")
 
 
 def read_link_log(text: str) -> LinkLog:
+    """Read a log of any length, in which other output may stand between the messages."""
     found: list[Failure] = []
     counts: dict[str, CutOff] = {}
     limit = None

@@ -36,6 +36,7 @@ _MACHINES = {"i386": "x86", "i386:x86-64": "x64", "aarch64": "arm64"}
 
 
 def read(entry: LogEntry) -> Failure | None:
+    """Read one message. None if it is of no known kind, or only looks like one."""
     kind = PHRASES[entry.key]
     failure = Failure(kind, entry.line, linker="gnu")
     line = entry.body.partition("\n")[0]

@@ -125,6 +125,8 @@ _LINES = 40
 
 
 class Names(NamedTuple):
+    """The symbol of a message, and the function that refers to it."""
+
     symbol: str
     function: str = ""
 
@@ -146,6 +148,7 @@ def own_text(body: str) -> str:
 
 
 def unresolved_names(body: str, has_function: bool, may_guess: bool = True) -> Names | None:
+    """Find the names in LNK2019 or LNK2001: by their linker names, the wording or their shape."""
     body = _without_markdown(body)
     own = own_text(body)
     decorated = _PARENTHESISED.findall(re.sub(r"\n\s*", "", own))
@@ -185,6 +188,7 @@ def _before_function(message: str, may_guess: bool) -> Names | None:
 
 
 def duplicate_name(body: str) -> Names | None:
+    """Find the symbol in LNK2005."""
     own = own_text(body)
     if decorated := _PARENTHESISED.search(re.sub(r"\n\s*", "", own)):
         return Names(decorated[1])

@@ -18,6 +18,8 @@ _MEMBER = re.compile(r"(.+)\(([^()]+)\)")
 
 
 class LogEntry(NamedTuple):
+    """One message of a linker, with the text around its key."""
+
     line: int
     # The code or phrase that tells its kind, with single spaces.
     key: str

@@ -42,6 +42,7 @@ _OLD_IMPORTED = re.compile(rf"defined symbol ({NAME})|(?<!\S)(\?[^\s@]*+@\S++)")
 
 
 def read(entry: LogEntry) -> Failure | None:
+    """Read one message. None if it is of no known kind, or only looks like one."""
     if entry.key not in _CODES:
         return None
     kind, reader = _CODES[entry.key]

@@ -51,6 +51,7 @@ _LINES = 40
 
 
 def read(entry: LogEntry) -> Failure | None:
+    """Read one message. None if it is of no known kind, or only looks like one."""
     kind = PHRASES[entry.key]
     *before, file = _SEVERITY.split(entry.head, maxsplit=1)
     file = file.strip().removesuffix(":")

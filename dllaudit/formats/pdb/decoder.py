@@ -89,6 +89,8 @@ _CONST_POINTER, _THIS_IS_LVALUE, _THIS_IS_RVALUE = 0x400, 0x100000, 0x200000
 
 
 class Decoded(NamedTuple):
+    """A type, with the pieces that spell a type which is derived from it."""
+
     type: Type
     # A declarator goes between these, as `*` does in `int (*)[3]`.
     left: str
@@ -105,6 +107,8 @@ def too_deep() -> PdbError:
 
 
 class Decoder:
+    """Decodes each type index once."""
+
     def __init__(self, table: RecordTable, tags: Tags, pointer_size: int) -> None:
         self._table = table
         self._tags = tags

@@ -59,12 +59,16 @@ class _FieldList:
 
 
 class Defined(NamedTuple):
+    """A definition, with what `VirtualTables` needs besides."""
+
     definition: Definition
     # The virtual functions that it declares and does not introduce. Their slots are not known.
     overriders: tuple[Virtual, ...] = ()
 
 
 class Definitions:
+    """Decodes the members of each class and enum once."""
+
     def __init__(self, table: RecordTable, tags: Tags, decoder: Decoder) -> None:
         self._table = table
         self._tags = tags

@@ -29,6 +29,8 @@ _ABSENT = 0xFFFFFFFF
 
 
 class PdbError(FormatError):
+    """Why a PDB gives no types."""
+
     def __init__(self, detail: str, reason: Reason = "damaged") -> None:
         super().__init__(detail)
         self.reason = reason
@@ -50,6 +52,8 @@ def words(data: bytes) -> "array[int]":
 
 
 class Stream(NamedTuple):
+    """One stream, as the list of its blocks."""
+
     container: "Container"
     blocks: "array[int]"
     size: int
@@ -68,6 +72,8 @@ class Stream(NamedTuple):
 
 
 class Container:
+    """The file itself, and its directory of streams."""
+
     def __init__(self, opener: Opener, size: int) -> None:
         self._opener = opener
         self._size = size
@@ -170,6 +176,8 @@ def read_hash_table(data: bytes, at: int) -> tuple[dict[int, int], int]:
 
 
 class Info:
+    """The info stream: the PDB's identity, its features and its names of files."""
+
     def __init__(self, container: Container) -> None:
         self._container = container
         stream = container.stream(_INFO, "the info stream")
@@ -196,6 +204,8 @@ class Info:
 
 
 class Dbi:
+    """The debug information (DBI) stream: the modules, sections and streams of symbols."""
+
     def __init__(self, container: Container) -> None:
         self._container = container
         self._stream = container.stream(_DBI, "the DBI stream")

@@ -64,7 +64,7 @@ def _undecorated(name: str) -> str:
     return found[1] if found else name
 
 
-class Exports:
+class _ExportTypes:
     """Finds the type of each export, from the procedure and data records at its address.
 
     The address alone does not say which record is meant, as the linker folds equal functions and
@@ -206,6 +206,8 @@ def _unusable(path: str, error: Exception) -> Unusable:
 
 
 class Pdb:
+    """The `Types` of a PDB that was checked against its DLL."""
+
     def __init__(
         self, path: str, container: Container, identity: PdbIdentity, addresses: Mapping[str, int]
     ) -> None:
@@ -248,8 +250,8 @@ class Pdb:
         return None
 
     @cached_property
-    def _exports(self) -> Exports:
-        return Exports(self._dbi, self._decoder, self._addresses)
+    def _exports(self) -> _ExportTypes:
+        return _ExportTypes(self._dbi, self._decoder, self._addresses)
 
     def of_export(self, symbol: Symbol) -> Type | None:
         return self._attempt(lambda: self._exports.type_of(symbol.label))

@@ -25,6 +25,7 @@ _PIECES_KEPT = 512
 
 
 def name_hash(name: bytes) -> int:
+    """Hash a name as the linker does for a PDB's tables."""
     whole = len(name) & ~3
     value = reduce(xor, words(name), 0)
     rest = name[whole:]
@@ -35,6 +36,8 @@ def name_hash(name: bytes) -> int:
 
 
 class RecordTable:
+    """The records of one stream, by their index and by their hash."""
+
     def __init__(self, container: Container, number: int, what: str) -> None:
         self._what = what
         self._stream = container.stream(number, what)
@@ -155,6 +158,8 @@ def is_anonymous(name: str) -> bool:
 
 
 class TagRecord(NamedTuple):
+    """The head of a class, union or enum, which may be only a forward reference."""
+
     tag: Tag
     options: int
     members: int
@@ -184,6 +189,8 @@ def read_tag(record: bytes) -> TagRecord | None:
 
 
 class Tags:
+    """Finds the definition of a class or enum by its name, and the line that it stands on."""
+
     def __init__(self, types: RecordTable, ids: RecordTable | None, info: Info) -> None:
         self._types = types
         self._ids = ids

@@ -96,16 +96,16 @@ def with_wheels_for(settings: Settings, binaries: Iterable[Module]) -> Settings:
     return _with_defaults(settings, pythons, platforms)
 
 
-def with_wheels_for_host(settings: Settings, around: Surroundings) -> Settings:
+def with_wheels_for_host(settings: Settings, surroundings: Surroundings) -> Settings:
     """Default them to those of the environment, or else the program, that loads the build."""
-    if environment := around.environment:
+    if environment := surroundings.environment:
         version, threads = environment.version, "t" if environment.is_free_threaded else ""
         pythons = [f"{version[0]}.{version[1]}{threads}"] if version else []
         platforms = [
             p for p, machine in PLATFORM_MACHINES.items() if machine == environment.machine
         ]
         settings = _with_defaults(settings, pythons, platforms)
-    return with_wheels_for(settings, filter(None, [around.program]))
+    return with_wheels_for(settings, filter(None, [surroundings.program]))
 
 
 def _with_defaults(

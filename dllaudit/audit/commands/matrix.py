@@ -16,12 +16,7 @@ from dllaudit.audit.problem import Problem, Result
 from dllaudit.audit.results import Evidence, Verdict, combined, together
 from dllaudit.audit.rules import BROKEN, Status
 from dllaudit.errors import InputError
-from dllaudit.model.build import (
-    Build,
-    Column,
-    Flavour,
-    PackageRelease,
-)
+from dllaudit.model.build import Build, Column, Flavour, PackageRelease
 from dllaudit.model.policy import Party, Requirements
 from dllaudit.settings import Settings
 from dllaudit.windows.flavours import variant_of

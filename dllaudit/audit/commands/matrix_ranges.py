@@ -8,11 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from dllaudit.audit.problem import Problem, Result
 from dllaudit.audit.results import Verdict
 from dllaudit.audit.rules import Cause, Rule, Status
-from dllaudit.model.build import (
-    PackageRelease,
-    dll_matches,
-    stable_dll_name,
-)
+from dllaudit.model.build import PackageRelease, dll_matches, stable_dll_name
 from dllaudit.model.paths import base_name
 
 if TYPE_CHECKING:

@@ -8,12 +8,7 @@ from pathlib import Path
 from dllaudit.errors import InputError
 from dllaudit.inputs.builds.load import load_side_by_side
 from dllaudit.inputs.builds.read import read_build
-from dllaudit.inputs.files.file import (
-    BUILD_SUFFIXES,
-    PDB_SUFFIX,
-    blaming,
-    named_file,
-)
+from dllaudit.inputs.files.file import BUILD_SUFFIXES, PDB_SUFFIX, blaming, named_file
 from dllaudit.inputs.files.kinds import HEAD_BYTES, HEADER_SUFFIXES, kind_by_content
 from dllaudit.inputs.files.walk import distinct_files, walk
 from dllaudit.model.binary import machines_agree

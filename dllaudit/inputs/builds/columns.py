@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dllaudit.errors import FetchError, InputError
 from dllaudit.inputs.builds.load import load_build
-from dllaudit.inputs.files.file import (
-    BUILD_SUFFIXES,
-)
+from dllaudit.inputs.files.file import BUILD_SUFFIXES
 from dllaudit.model.build import Build, Column, PackageRelease
 from dllaudit.model.paths import SPEC_PREFIX, is_spec, wheel_name
 from dllaudit.settings import Settings

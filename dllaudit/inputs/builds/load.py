@@ -2,11 +2,7 @@
 
 from dllaudit.errors import InputError
 from dllaudit.inputs.builds.read import read_paths
-from dllaudit.inputs.files.file import (
-    BUILD_SUFFIXES,
-    distinct_names,
-    expand,
-)
+from dllaudit.inputs.files.file import BUILD_SUFFIXES, distinct_names, expand
 from dllaudit.model.build import Build, BuildHeaders
 from dllaudit.model.paths import Paths, is_spec
 from dllaudit.settings import Settings

@@ -7,11 +7,7 @@ from typing import NamedTuple
 
 from dllaudit.errors import InputError
 from dllaudit.formats.coff import ANY_MACHINE, CoffObject, without_ec_marks
-from dllaudit.inputs.files.file import (
-    File,
-    noting_damage,
-    short_name,
-)
+from dllaudit.inputs.files.file import File, noting_damage, short_name
 from dllaudit.inputs.files.objects import objects_in
 from dllaudit.model.needs import Consumer, Location, Need
 from dllaudit.names.demangle import IMPORT_PREFIX

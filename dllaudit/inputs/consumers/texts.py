@@ -6,10 +6,7 @@ from dllaudit.errors import InputError
 from dllaudit.formats.link_log import read_link_log
 from dllaudit.formats.load_errors import read_load_errors
 from dllaudit.formats.module_definition import is_module_definition, read_module_definition
-from dllaudit.inputs.files.file import (
-    File,
-    blaming,
-)
+from dllaudit.inputs.files.file import File, blaming
 from dllaudit.model.messages import Failure, LoadError
 from dllaudit.model.needs import Consumer, Location, Need
 from dllaudit.model.paths import base_name

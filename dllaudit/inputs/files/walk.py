@@ -10,12 +10,7 @@ from dllaudit import limits
 from dllaudit.errors import FormatError, InputError
 from dllaudit.formats.other_systems import other_system
 from dllaudit.inputs.files.archive import Archive, Conda, SizeLimit, Tar, Zip
-from dllaudit.inputs.files.file import (
-    SHARED_OBJECT_SUFFIX,
-    File,
-    blaming,
-    named_file,
-)
+from dllaudit.inputs.files.file import SHARED_OBJECT_SUFFIX, File, blaming, named_file
 from dllaudit.inputs.files.kinds import (
     DATA_SUFFIXES,
     HEAD_BYTES,

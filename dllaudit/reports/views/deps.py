@@ -11,12 +11,7 @@ from dllaudit.audit.results import Audit
 from dllaudit.model.module import Module
 from dllaudit.model.surroundings import WindowsVersion
 from dllaudit.prose import listing
-from dllaudit.reports.document import (
-    Document,
-    Notes,
-    Section,
-    View,
-)
+from dllaudit.reports.document import Document, Notes, Section, View
 from dllaudit.reports.views import audit, records
 from dllaudit.reports.views.load_graph import Uses, picture, tree
 from dllaudit.windows.versions import version_name

@@ -14,15 +14,7 @@ from dllaudit.grouping import grouped
 from dllaudit.model.module import Module
 from dllaudit.model.surroundings import Surroundings
 from dllaudit.prose import count_of, listing
-from dllaudit.reports.document import (
-    VERDICTS,
-    Arrow,
-    Box,
-    Branch,
-    Picture,
-    Tone,
-    Tree,
-)
+from dllaudit.reports.document import VERDICTS, Arrow, Box, Branch, Picture, Tone, Tree
 from dllaudit.reports.wording import commas
 from dllaudit.windows.dlls import is_api_set, is_windows_dll, without_api_sets
 

@@ -142,6 +142,10 @@ BREAKS = {
         "enum E { O, A, B, [[|W, X, Y, Z,]] C }; int use(enum E);",
         ("error", "enum-changed", "E", "C", 3, 7),
     ),
+    "counter_before_the_size_is_fixed": (
+        "enum E { A, [[|B,]] E_SIZE, E_FORCE_INT = 0x7fffffff }; int use(enum E);",
+        ("warning", "enum-changed", "E", "E_SIZE", 1, 2),
+    ),
     "alias_of_the_newest": (
         "enum V { V1, V2, [[|V3,]] V_LATEST = [[V2|V3]] }; int use(enum V);",
         ("warning", "enum-changed", "V", "V_LATEST", 1, 2),
@@ -174,6 +178,9 @@ TIDIED = {
     "option": "struct S { int a;\n[[|#ifdef WITH_B\nint b;\n#endif]]\nint c; };" + USE,
     "both_branches": "#ifdef SINGLE\ntypedef float R;\n#else\ntypedef double R;\n#endif\n"
     "int use([[double|R]] r);",
+    "enums_of_both_branches": "#ifdef WIDE\nenum { ALIGN = 64 };\n#else\nenum { ALIGN = 32 };\n"
+    "#endif\n[[int|long]] use(int);",
+    "macro_after_two_fields": "struct S { Size a DEFAULT; Size b DEFAULT; }; [[int|long]] use(S*);",
     "system_typedef": "int use([[unsigned long|DWORD]] a, [[unsigned long long|size_t]] b);",
     "scope": "namespace n { struct P { int x; }; } using namespace n;"
     "struct S { [[n::|]]P p; };" + USE,
@@ -223,8 +230,15 @@ def test_enum_that_one_dll_takes_is_not_laid_to_its_neighbour():
     assert [each["dll"] for each in run_json("diff", "old", "new").json["findings"]] == ["kit.dll"]
 
 
-def test_struct_of_a_header_without_exports_is_not_taken_to_be_cast():
-    put("int use(void*);", other="struct T { [[|int more;]] int a; };")
+def test_structs_beside_the_api_may_be_cast_and_those_of_a_vendored_library_not():
+    own, vendored = (f"struct {name} {{ [[|int more;]] int a; }};" for name in "TV")
+    put("int use(void*);", other=own, vendor_json=vendored)
+    assert roots() == [("error", "field-changed", "T", "a", 0, 4)]
+
+
+def test_headers_that_each_have_an_enumerator_or_struct_of_one_name():
+    own = "enum K { TRIG = 1 }; struct T { int a; }; [[int|long]] use(void*);"
+    put(own, a="enum A { POINT, LINE, TRIG }; struct T { float b; };")
     assert roots() == []
 
 

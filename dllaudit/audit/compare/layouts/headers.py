@@ -19,6 +19,7 @@ from dllaudit.audit.problem import Problem
 from dllaudit.audit.public.construction import Construction, varies_in_size
 from dllaudit.audit.results import Evidence
 from dllaudit.formats.pdb.msf import PdbError
+from dllaudit.grouping import grouped
 from dllaudit.model.headers import Header
 from dllaudit.model.module import Module
 from dllaudit.model.needs import Location
@@ -143,23 +144,33 @@ def _constants(old: DeclaredExports, new: DeclaredExports) -> Iterator[_Unnamed]
 
 def _cast_structs(old: DeclaredExports, new: DeclaredExports) -> Iterator[_Unnamed]:
     then, now = old.definitions, new.definitions
-    for was in old.cast_structs():
-        met = now.of_signature(was.name, None, is_method=False)
-        if isinstance(met, Named) and was.index is not None and met.index is not None:
+    namesakes = cache(lambda: grouped(now.scopes.classes, now.scopes.name_of))
+    for entry in old.cast_structs():
+        found = namesakes().get(then.scopes.name_of(entry), [])
+        near = [each for each in found if each.header.name == entry.header.name]
+        if partner := now.scopes.best(near or found):
+            was, met = then.named(entry), now.named(partner)
+            assert was.index is not None and met.index is not None
             yield _Unnamed("", (was, then.reached(was.index)), (met, now.reached(met.index)))
 
 
 def _partner(entry: Entry, then: Definitions, now: Definitions) -> Entry | None:
     """Find an enum in the new headers: by its name, or else by most of its enumerators."""
     names = ((*entry.name[:-1], name) for name in then.reader.enumerators(entry))
-    found = (now.scopes.best(now.scopes.values.named(name)) for name in names)
-    homes = Counter(each.enum for each in found if each and each.enum)
+    # Headers that are never included together may each have an enumerator of one name.
+    homes = Counter(e.enum for name in names for e in now.scopes.values.named(name) if e.enum)
     was = then.named(entry)
-    return max(
-        homes,
-        key=lambda each: (not was.is_anonymous and now.named(each) == was, homes[each]),
-        default=None,
-    )
+
+    def rank(each: Entry) -> tuple[object, ...]:
+        return (
+            not was.is_anonymous and now.named(each) == was,
+            base_name(each.header.name) == base_name(entry.header.name),
+            -len(now.scopes.options_for(each.fact, each.header)),
+            homes[each],
+            each.header.name == entry.header.name,
+        )
+
+    return max(homes, key=rank, default=None)
 
 
 class BuildHeaderTypes:

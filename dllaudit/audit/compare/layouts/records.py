@@ -87,6 +87,7 @@ class RecordComparison:
         self.after = own_fields(equivalence.new, self.new)
         self._was = {field.name: field for field in self.before}
         self._now = {field.name: field for field in self.after}
+        self._placed = {(field.name, place(field)): field for field in self.after}
         # Whether its own declaration changed, and not only the size of something in it.
         self.is_edited = list(self._was) != list(self._now)
         self.is_edited |= [b.type for b in self.old.bases] != [b.type for b in self.new.bases]
@@ -176,7 +177,8 @@ class RecordComparison:
     def _of_field(self, was: Field) -> Iterator[Problem]:
         if is_reserved(was):
             return
-        now = self._now.get(was.name)
+        # An unknown macro after two fields passes for the name of both.
+        now = self._placed.get((was.name, place(was))) or self._now.get(was.name)
         if now is None and self._lives_on(was):
             return
         now = now or next((field for field in self._everywhere if field.name == was.name), None)
@@ -377,13 +379,19 @@ def _bits(value: int) -> set[int]:
 
 
 def _last_names(enum: Enum) -> set[str]:
-    """Name the enumerators after which only aliases of earlier ones follow."""
+    """Name the enumerators after which come only aliases, or one that fixes the size."""
     names: set[str] = set()
     values = set()
-    for one in enum.enumerators:
+    for one in (each for each in enum.enumerators if not _fixes_the_size(each)):
         names = {*names, one.name} if one.value in values else {one.name}
         values.add(one.value)
     return names
+
+
+def _fixes_the_size(one: Enumerator) -> bool:
+    return one.value == 0x7FFFFFFF or (
+        one.value in (-1, 0xFFFFFFFF) and "FORCE" in one.name.upper()
+    )
 
 
 def enum_sides(old: Enum, new: Enum) -> Sides:

@@ -103,7 +103,6 @@ class DeclaredExports:
 
     def constants(self) -> Iterator[tuple[Entry, str]]:
         """List the enums whose values may go to an export as plain integers, with their classes."""
-        folders = {posixpath.dirname(header.name) for header in self._homes}
         classes = {found.definition.name for found in self.reached.values()}
         for entry in self._scopes.enums:
             assert isinstance(entry.fact, Enum)
@@ -113,33 +112,51 @@ class DeclaredExports:
             if owner := "::".join(scope) if scope and self._scopes.types.named(scope) else "":
                 is_wanted = owner in classes
             else:
-                is_wanted = entry.header in self._homes or (
-                    scope[:1] in self._namespaces
-                    and posixpath.dirname(entry.header.name) in folders
-                    and not entry.header.is_fragment
-                )
-            is_chosen = self._scopes.best(self._scopes.types.named(entry.name), entry.header)
-            if is_wanted and is_chosen == entry and not is_internal_scope(scope):
+                is_wanted = self._is_beside_exports(entry)
+            if is_wanted and self._is_chosen(entry) and not is_internal_scope(scope):
                 yield entry, owner
 
-    def cast_structs(self) -> Iterator[Named]:
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {posixpath.dirname(header.name) for header in self._homes}
+
+    def _is_beside_exports(self, entry: Entry) -> bool:
+        """Whether a type is in a header with exports, or in such a folder and namespace."""
+        return entry.header in self._homes or (
+            entry.name[:-1][:1] in self._namespaces
+            and posixpath.dirname(entry.header.name) in self._folders
+            and not entry.header.is_fragment
+        )
+
+    def _is_chosen(self, entry: Entry) -> bool:
+        """Whether its header has this type, and not that of another branch, with no options."""
+        scopes = self._scopes
+        if isinstance(entry.fact, Enum) and not entry.fact.is_scoped:
+            # One without a name is known by its enumerators.
+            for first in entry.fact.enumerators[:1]:
+                meant = scopes.values.named((*entry.name[:-1], first.name))
+                if (found := scopes.best(meant, entry.header)) and found.enum not in (None, entry):
+                    return False
+        return scopes.best(scopes.types.named(entry.name), entry.header) == entry
+
+    def cast_structs(self) -> Iterator[Entry]:
         """List the plain structs that no export names, and that one may take or give by a cast.
 
-        They stand in a header with C exports. Either those take any pointer, or the struct starts
-        with one that they name, which is how C derives.
+        Either C exports take any pointer, or the struct starts with one that they name, which is
+        how C derives.
         """
-        homes = {e.header for label, e in self.declarations.items() if label[:1] != "?"}
-        takes_any = any(map(_takes_any_pointer, self._all_types())) if homes else False
+        if all(label.startswith("?") for label in self.declarations):
+            return
+        takes_any = any(map(_takes_any_pointer, self._all_types()))
         for entry in self._scopes.classes:
-            if entry.header not in homes or len(entry.name) > 1:
+            if len(entry.name) > 1 or not self._is_beside_exports(entry):
                 continue
-            is_chosen = self._scopes.best(self._scopes.types.named(entry.name), entry.header)
-            if is_chosen != entry or self.definitions.layouts.methods(entry):
+            if not self._is_chosen(entry) or self.definitions.layouts.methods(entry):
                 continue
             named = self.definitions.named(entry)
             is_new = named.index not in self.reached and not named.is_anonymous
             if is_new and (takes_any or self.start_of(named.index) in self.reached):
-                yield named
+                yield entry
 
     def _all_types(self) -> Iterator[Type]:
         yield from self.types.values()

@@ -29,6 +29,8 @@ _MACRO_NOISE = re.compile(r"API|EXPORTS?|IMPORT|DLL|PUBLIC|DECLSPEC|DECL|EXTERN|
 _LIKE_AN_INTRINSIC = re.compile(r"_(?:[_a-z]|Interlocked|BitScan|ReadWrite|\w*ReturnAddress)")
 # After the code of an operator or a constructor, and before a signature or a decoration.
 _LINKED_NAME = re.compile(r"(?:\?\?_?\w|\?)?_*([\w@]*?)(?:@@|@\d+$|$)")
+# MSVC hashes a name of 4,096 characters, which takes at least so many nested containers.
+_TEMPLATES_OF_A_HASH = 8
 _SYSTEM_TYPES = typedefs(pointer_size=8)
 
 
@@ -44,6 +46,7 @@ class Doubt(Enum):
     MAYBE_USED = "internal, with a name that inline code has for this or for something else"
     RESERVED = "of a name that may be internal or the compiler's"
     NAMELESS = "perhaps among the exports without a name, which only an import library shows"
+    HASHED = "perhaps among the exports whose names were so long that MSVC made hashes of them"
     STATIC_LIBRARY = "defined in a static library of their own"
 
 
@@ -208,6 +211,8 @@ class DeclaredNeeds:
             return Doubt.OVERLOAD
         if self._has_nameless_exports:
             return Doubt.NAMELESS
+        if macro in self._dlls_by_macro and self._may_be_hashed(promise):
+            return Doubt.HASHED
         if macro:
             return None
         is_operator = not found.name[-1].base.isidentifier()
@@ -219,6 +224,18 @@ class DeclaredNeeds:
             return Doubt.RESERVED
         is_static = self.dlls and _as_linked(found) in self._in_companions
         return Doubt.STATIC_LIBRARY if is_static else None
+
+    def _may_be_hashed(self, promise: Promise) -> bool:
+        if not self._has_hashed_exports or self._is_c(promise):
+            return False
+        found = promise.entity.declaration
+        types = (found.type, *(found.parameters or ()))
+        return sum(map(self.declarations.overloads.templates_in, types)) >= _TEMPLATES_OF_A_HASH
+
+    @cached_property
+    def _has_hashed_exports(self) -> bool:
+        own = (module for module in self.build.modules if module.name in self.dlls)
+        return any(name.startswith("??@") for module in own for name in module.by_link_name)
 
     def _is_type(self, text: str) -> bool:
         """Whether it is the name of a type of the headers or of Windows, and so no macro."""

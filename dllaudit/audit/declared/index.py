@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import cycle
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,8 +17,8 @@ from dllaudit.model.binary import Symbol
 from dllaudit.model.build import Build
 from dllaudit.model.headers import Declaration, Header
 from dllaudit.names.index import Bases
-from dllaudit.names.linker_name import gnu_name_alone, parse_linker_name, plain_sketch
-from dllaudit.names.signature import Component, Signature, bases, is_within
+from dllaudit.names.linker_name import gnu_name_alone, parse_linker_name, plain_sketch, signature_of
+from dllaudit.names.signature import Component, Name, Signature, bases, is_within
 from dllaudit.names.tokens import WILDCARD
 
 
@@ -52,6 +53,8 @@ class Declarations:
         outside = []
         for header in self.headers:
             for found in header.contents.declarations:
+                if found.parameters is None and found.type in self.overloads.aliases:
+                    found = self._as_function(found)
                 is_in_fragment = header.is_fragment and found.is_defined and found.owner is None
                 if found.is_qualified or is_in_fragment:
                     outside.append(Site(header, found))
@@ -68,6 +71,13 @@ class Declarations:
             near = [other for other in namesakes if is_within(name, other)] or namesakes
             sites[near[0] if near else name].append(site)
         return dict(sites)
+
+    def _as_function(self, found: Declaration) -> Declaration:
+        """Make a function of what looks like a variable, if its type is a function's typedef."""
+        parameters = self.overloads.parameters_behind(found.type)
+        if parameters is None:
+            return found
+        return replace(found, type="", parameters=parameters, is_defined=found.says_inline)
 
     def _through_typedef(self, site: Site) -> Site:
         """Give a member its class's name where a typedef stands for that, as in `IntBox::get`."""
@@ -177,23 +187,19 @@ class Declarations:
         """Give each export to the entity that it fits best."""
         found = Exported(defaultdict(list), set())
         for module in build.modules:
-            tied: dict[tuple[Entity, ...], list[Symbol]] = defaultdict(list)
+            tied: dict[tuple[Entity, ...], list[tuple[str, Symbol]]] = defaultdict(list)
             for link_name, symbol in module.by_link_name.items():
-                fits = self._locate_export(link_name)
-                if fits and module.is_exported(symbol) and symbol not in tied[tuple(fits)]:
-                    tied[tuple(fits)].append(symbol)
-            for entities, symbols in tied.items():
-                if len(entities) == 1:
-                    found.symbols[entities[0]] += symbols
-                elif self._are_one(entities):
+                if module.is_exported(symbol) and (fits := self._locate_export(link_name)):
+                    tied[tuple(fits)].append((link_name, symbol))
+            for entities, exports in tied.items():
+                if len(entities) == 1 or self._are_one(entities):
                     for entity in entities:
-                        found.symbols[entity] += symbols
-                elif len(symbols) < len(entities):
-                    found.uncertain.update(entities)
-                else:
-                    # Each is exported, though nothing tells which export is whose.
-                    for entity, symbol in zip(entities, symbols, strict=False):
-                        found.symbols[entity].append(symbol)
+                        found.symbols[entity] += dict.fromkeys(symbol for _, symbol in exports)
+                    continue
+                # Each instantiation of a class template has all of the overloads.
+                for scope, own in grouped(exports, _scope_of).items():
+                    rest = [e for e in entities if scope not in map(_scope_of, tied.get((e,), ()))]
+                    _share_out(own, rest or entities, found)
         return Exported(dict(found.symbols), found.uncertain - found.symbols.keys())
 
     def _definition_tests_off(self, build: Build) -> set[str]:
@@ -237,6 +243,24 @@ class Declarations:
             and all(fit >= Fit.LIKELY for fit in self.overloads.agreement(first, other))
             for other in others
         )
+
+
+def _scope_of(export: tuple[str, Symbol]) -> Name:
+    return signature_of(export[0]).name[:-1]
+
+
+def _share_out(
+    exports: list[tuple[str, Symbol]], entities: Sequence[Entity], found: Exported
+) -> None:
+    """Give exports to the overloads that they fit equally well, if there are enough for all."""
+    # GNU compilers export a constructor under two names.
+    functions = grouped(exports, lambda export: signature_of(export[0])).values()
+    if len(functions) < len(entities):
+        found.uncertain.update(entities)
+        return
+    # Each is exported, though nothing tells which export is whose.
+    for entity, same in zip(cycle(entities), functions):
+        found.symbols[entity] += dict.fromkeys(symbol for _, symbol in same)
 
 
 def _is_template(declaration: Declaration) -> bool:

@@ -9,6 +9,7 @@ from functools import cache, lru_cache, partial
 
 from dllaudit.model.headers import Class, Declaration, Header
 from dllaudit.names.difference import without_scopes
+from dllaudit.names.index import identifiers_in
 from dllaudit.names.parser import Parser
 from dllaudit.names.selector import SelectorParser
 from dllaudit.names.signature import CONVERSION, Component, Signature
@@ -16,6 +17,7 @@ from dllaudit.names.standard_types import FUNDAMENTAL_WORDS
 from dllaudit.names.tokens import ParseError, mask_operators, split_list, tokenize
 
 _TYPE = re.compile(r"((?:const |volatile )*)(.*?)((?:[*&]| const| volatile)*)", re.DOTALL)
+_FUNCTION = re.compile(r"(?!.*(?:decltype|typeof))[^()]+ \(((?:[^()]|\([^()]*\))*)\)")
 _QUALIFIED = re.compile(r"[\w$]+(?:::[\w$]+)*")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)")
 _PLAIN_WORDS = FUNDAMENTAL_WORDS - {"auto"} | {"*", "&", "const"}
@@ -50,6 +52,7 @@ class Overloads:
         self.parser = parsers.x86 if machine == "x86" else parsers.wide
         self.fit = lru_cache(1 << 13)(self._fit)
         self._parameter = cache(partial(_canonical, parser=self.parser))
+        self.templates_in = cache(self._templates_in)
         self._is_other_result = cache(self._are_other_types)
 
     def parameters(
@@ -71,6 +74,22 @@ class Overloads:
         head, arguments = _head(self.parser.type(*meanings))
         stated = f"<{', '.join(arguments)}>" if arguments else ""
         return Component(head, stated) if head in self.type_names else None
+
+    def parameters_behind(self, typedef: str) -> tuple[str, ...] | None:
+        """Give those of the function's type that a typedef stands for everywhere."""
+        meaning, *others = self.aliases[typedef]
+        found = None if others or typedef in self.type_names else _FUNCTION.fullmatch(meaning)
+        return found and tuple(each for each in split_list(found[1]) if each != "void")
+
+    def _templates_in(self, text: str, depth: int = 0) -> int:
+        """Count the instantiations that a type is made of, also through typedefs."""
+        meanings = (self.aliases.get(word, ()) for word in identifiers_in(text))
+        inner = (
+            self.templates_in(max(each, key=len), depth + 1)
+            for each in meanings
+            if each and depth < _DEEPEST_TYPEDEF
+        )
+        return text.count("<") + text.count("string") + sum(inner)
 
     def fits(self, declaration: Declaration, owner: Class | None, wanted: Signature) -> list[Fit]:
         """Give one for each template argument and parameter that both state."""
@@ -135,6 +154,13 @@ class Overloads:
             return Fit.NO
         if not real_suffix.endswith(suffix) and "(" not in real_core:
             return Fit.NO
+        if _is_plain_function(core) and _is_plain_function(real_core):
+            # Of two function types only the parameters are compared, so they can only be refuted.
+            own, others = (split_list(tokenize(each)[-1][1:-1]) for each in (core, real_core))
+            are_alike = len(own) == len(others) and all(
+                self.fit(a, b, unknown, depth) for a, b in zip(own, others, strict=True)
+            )
+            return Fit.POSSIBLE if are_alike else Fit.NO
         (head, arguments), (real_head, real_arguments) = _head(core), _head(real_core)
         if head == real_head and head:
             if (const, suffix) != (real_const, real_suffix):
@@ -181,6 +207,15 @@ def _head(core: str) -> tuple[str, list[str]]:
         return "", []
     arguments = split_list(tokens.pop()[1:-1]) if tokens[-1][0] == "<" else []
     return (tokens[-1] if "::" in tokens else " ".join(tokens)), arguments
+
+
+def _is_plain_function(core: str) -> bool:
+    """Whether it is a function's type, or a pointer's to one, that ends with its parameters."""
+    if not core.endswith(")") or "..." in core:
+        return False
+    *before, _ = tokenize(core)
+    is_nested = any(token[0] == "(" and "(" in token[1:] for token in before)
+    return bool(before) and not is_nested and not before[-1].endswith(("decltype", "typeof"))
 
 
 def _are_other_values(declared: str, real: str) -> bool:

@@ -27,8 +27,8 @@ _MAY_BE_OLDER = (
     "first on the linker's path."
 )
 _MAY_BE_STALE = (
-    "If it was removed, delete the declaration. If an option of the build leaves it out, declare "
-    "it under that option's `#if`."
+    "If the macro is new, build again. If the definition was removed, delete the declaration. If "
+    "an option of the build leaves it out, declare it under that option's `#if`."
 )
 
 

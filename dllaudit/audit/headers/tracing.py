@@ -127,6 +127,9 @@ def _with_cause(
         # The class declares it itself.
         result = replace(result, cause=None, candidates=())
     detail = "it is private" if target.is_private else ""
+    if result.need.is_declaration and has_other_form:
+        # The export of its name has a declaration of its own, so this one is another overload.
+        result = replace(result, status=Status.MISSING)
     bare = replace(result, detail=result.detail if len(targets) > 1 else detail, remedy="")
     if target.is_inline:
         summary = "defined in its header, so it needs no export"

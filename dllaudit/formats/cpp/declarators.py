@@ -43,6 +43,8 @@ CONVENTIONS |= dict.fromkeys(("WINAPI", "NTAPI", "WSAAPI", "APIENTRY", "CALLBACK
 CONVENTIONS |= dict.fromkeys(("STDMETHODCALLTYPE", "STDAPICALLTYPE", "PASCAL"), "__stdcall")
 _LIKE_A_MACRO = re.compile(r"_*[A-Z][A-Z0-9_]+|_[A-Z]\w*_")
 _LIKE_A_CONVENTION = re.compile(r"[A-Z_]*(?:APIENTRY|_CALL|CALLCONV|CDECL)|FAR|NEAR")
+_LIKE_A_WRAPPER = re.compile(r"[A-Z_]+")
+_LIKE_AN_ENDING = re.compile(r"PURE|\w+_(DELETE|DEFAULT)")
 _CLOSING = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _POINTERS = ("*", "&", "&&", "^")
 
@@ -188,6 +190,11 @@ def statement_of(tokens: list[Token], owner: str = "") -> Statement:
             found.first = found.first or (None if text in _LEADING else token)
         elif text in CONVENTIONS or text in _RESTRICT:
             found.convention = CONVENTIONS.get(text, found.convention)
+        elif arguments and arguments[0].text == "(" and _wraps_parameters(text, arguments, kept):
+            kept.append(arguments[0])
+            at += 1
+        elif following.text == ";" and (ending := _ending_by_name(text, kept)):
+            kept += (Token("=", token.position), Token(ending, token.position))
         elif arguments is not None and text != owner and _is_macro_call(tokens, at, found):
             if mark := mark_by_name(text):
                 found.marks.append(Token(mark + text, token.position))
@@ -201,6 +208,21 @@ def statement_of(tokens: list[Token], owner: str = "") -> Statement:
             found.first = found.first or token
             kept.append(token)
     return found
+
+
+def _wraps_parameters(word: str, arguments: list[Token], before: list[Token]) -> bool:
+    """Whether it is the likes of `OF` in `int f OF((int))`."""
+    is_after_name = len(before) > 1 and is_name(before[-1].text) and _ends_with_name(before)
+    is_only_list = all(token.text != "(" for token in before) and len(arguments) == 1
+    return is_after_name and is_only_list and _LIKE_A_WRAPPER.fullmatch(word) is not None
+
+
+def _ending_by_name(word: str, before: list[Token]) -> str | None:
+    """Give what follows the `=` that an unknown macro stands for, as COM's `PURE` does."""
+    found = _LIKE_AN_ENDING.fullmatch(word) if word.isupper() else None
+    if found is None or all(token.text != "(" for token in before):
+        return None
+    return found[1].lower() if found[1] else "0"
 
 
 def _parameter_names(inside: list[Token] | None) -> tuple[str, ...]:
@@ -244,8 +266,8 @@ def _is_macro_call(tokens: list[Token], at: int, found: Statement) -> bool:
     if not is_name(word) or word.startswith("operator ") or _is_nested(tokens, at):
         return False
     if not _has_type(before):
-        # A function has a type, unless that is in an export macro's arguments.
-        is_wrapped = any(len(call) > 1 and mark_by_name(call[0].text) for call in found.calls[-1:])
+        # A function has a type, unless that is in a macro's arguments.
+        is_wrapped = any(_gives_type(call, tokens[at]) for call in found.calls[-1:])
         is_in_head = bool(before) and before[-1].text in CLASS_KEYS
         return is_like_a_macro(word) or is_in_head or not (before or is_wrapped)
     if not is_like_a_macro(word) or before[-1].text in ("::", "~", "=", ",", ":"):
@@ -257,6 +279,15 @@ def _is_macro_call(tokens: list[Token], at: int, found: Statement) -> bool:
         if each.text not in _ATTRIBUTES
     )
     return names_function or before[-1].text == "(" or _ends_with_name(before)
+
+
+def _gives_type(call: list[Token], parentheses: Token) -> bool:
+    """Whether a macro's call gives the type of a function with these parentheses."""
+    if len(call) < 2 or mark_by_name(call[0].text):
+        return len(call) > 1
+    items = split_at_commas(parentheses.inside or [])
+    are_parameters = all(item[1:] or spelled(item) in FUNDAMENTAL_WORDS for item in items)
+    return bool(items) and are_parameters and len(split_at_commas(call[1].inside or [])) == 1
 
 
 def _ends_with_name(tokens: list[Token]) -> bool:

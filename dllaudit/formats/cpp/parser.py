@@ -53,6 +53,7 @@ _OPENS_SCOPE = frozenset({"namespace", "enum", '"C"', '"C++"', *CLASS_KEYS})
 # After a closing brace, these show that it ended an initializer and not a function's body.
 _GOES_ON = frozenset({",", "{", ";", ">", ">>", ".", "&&", "||", "(", "?", ":"})
 _OPENS_NAMESPACE = re.compile(r"NAMESPACE_(?:BEGIN|OPEN|START)|(?:BEGIN|OPEN|START)_\w*N(?:AME)?S")
+_PLACEHOLDER = re.compile(r"(?!.*->).*\bauto\b")
 _LONGEST_VALUE = 500
 
 
@@ -449,6 +450,11 @@ class _Parser:
             return found
         found.parameters, defaults = parameters_of(inside)
         declarator.rest += defaults
+        if any("auto" in each and _PLACEHOLDER.match(each) for each in found.parameters):
+            # An `auto` parameter makes a template.
+            found.is_template = True
+            found.own_parameters += ("auto",)
+            found.template_parameters += ("auto",)
         words = [each.text for each in cut(after, "->", "requires", "noexcept")[0]]
         found.qualifiers = "".join(f" {w}" for w in ("const", "volatile", "&", "&&") if w in words)
         if result := cut(cut(after, "->")[1], "override", "final", "requires")[0]:

@@ -35,10 +35,13 @@ _BY_MACHINE = {
 }
 _USUAL = _BY_MACHINE["x64"] | {"WIN32": "1", "NDEBUG": "1"}
 _USUAL |= {"_DLL": "1", "_MT": "1", "_CPPRTTI": "1", "_CPPUNWIND": "1"}
+# Build systems and other libraries' headers define these.
+_MEAN_WINDOWS = ("WIN32", "_WINDOWS", "Q_OS_WIN", "Q_OS_WINDOWS", "G_OS_WIN32", "BOOST_WINDOWS")
 _LANGUAGE_LEVELS = {"__cplusplus": "201703", "_MSVC_LANG": "201703"}
 # What other compilers, other systems and documentation tools define.
 _FOREIGN = re.compile(
-    r"__(?!STDC|AVX|SSE|cpp_|has_include|has_cpp|MSVC)\w+__|__(?:linux|unix|sun|sgi|hpux|has_\w+)"
+    r"__(?!STDC|AVX|SSE|cpp_|has_include|has_cpp|MSVC)\w+__|__(?:linux|unix|sun|sgi|hpux)"
+    r"|__has_(?!include|cpp)\w+"
     r"|__(?:ARM|INTEL|MINGW|GLIBC|GXX)_?\w*|linux|unix|sun|_AIX|_WIN32_WCE|_CRAY\w*|_?LP64"
     r"|RC_INVOKED|SWIG\w*|_*DOXYGEN\w*|\w*_DOXYGEN|Q_(?:CLANG_)?QDOC|Q_MOC_RUN"
 )
@@ -408,8 +411,7 @@ class _Lookup(dict[str, Macro | None]):
 
 def holds_on(machine: str, test: str) -> bool:
     """Whether a test that the headers leave open is true for every build for this machine."""
-    # `<windows.h>`, CMake and Visual Studio define `WIN32`.
-    given = _PREDEFINED | {"WIN32": "1"} | _BY_MACHINE.get(machine, {})
+    given = _PREDEFINED | dict.fromkeys(_MEAN_WINDOWS, "1") | _BY_MACHINE.get(machine, {})
 
     def value_of(word: str, arguments: Sequence[str] | None) -> Value:
         name = arguments[0] if word == "defined" and arguments else word

@@ -94,6 +94,10 @@ int kit_seek PROTO((int to));"""
         'extern "C" { int strcasecmp(const char*, const char*); int puts(const char*); }',
         "\n#ifdef __linux__\nKIT_API int epoll();\n#endif",
         "template <class T> int get(T t) { return 1; } template int get<int>(int);",
+        "struct Box { int put(const auto& item); };",
+        "struct Sink { STDMETHOD(put)(int) PURE; virtual int end() Q_DECL_EQ_DELETE; };",
+        "Q_DECLARE_METATYPE(Box)\nwxDECLARE_EVENT(opened, Event);",
+        "typedef int (*Hook)(int); Hook const none = 0; Hook last;",
         "#define CHECK(e) extern int check_size[1 - 2 * !(e)];\nCHECK(sizeof(int) == 4)",
         "int twice(int);\n#ifdef KIT_INLINE\ninline int twice(int n) { return 2 * n; }\n#endif",
     ],
@@ -111,6 +115,7 @@ def test_no_need(text):
         ("#ifdef WITH_ZLIB\nKIT_API int inflate();\n#endif", "may be off: defined(WITH_ZLIB)"),
         ("#define GPU_API __declspec(dllimport)\nGPU_API int launch();", "another DLL: GPU_API"),
         ("#ifdef _M_IX86\nKIT_API int x87();\n#endif", "may be off: defined(_M_IX86)"),
+        ("#if __has_include(<span>)\nint a();\n#endif", "may be off: __has_include(<span>)"),
         ("extern thread_local int depth;", "no DLL can export: kit::depth"),
         ("struct Box { friend void test_box(); };", "only as a friend: kit::test_box"),
         ("Q_THING DECLARE_IT(BOX);", "unknown macro or scope: kit::DECLARE_IT"),
@@ -142,6 +147,15 @@ def test_counted_and_no_failure(text, why):
         ("#define KIT_OLD_API KIT_API [[deprecated]]\nKIT_OLD_API int a();", [], "a()"),
         ('extern "C" KIT_API int puts(const char*);', [], "puts"),
         ("#if defined(_WIN64) && !defined(_M_ARM64)\nint a();\n#endif", [], "a()"),
+        (
+            "KIT_API int on(std::function<void(Id)>); int on(std::function<void(Id, int)>);",
+            ["?on@kit@@YAHV?$function@$$A6AXH@Z@std@@@Z"],
+            "on(std::function<void(Id, int)>)",
+        ),
+        ("STDAPI_(ULONG) count(int flags);", [], "count(int)"),
+        ("int count OF((int flags));", [], "count(int)"),
+        ("int count(int) G_GNUC_PURE;", [], "count(int)"),
+        ("typedef int Hook(int n); KIT_API Hook a; Hook b;", ["?a@kit@@YAHH@Z"], "b(int)"),
         ("#ifdef WIN32\nint a();\n#endif", [], "a()"),
         ("BOOL RESET(int level);", [], "RESET(int)"),
         ("typedef int STATUS; STATUS RESET(void);", [], "RESET()"),
@@ -207,6 +221,12 @@ def test_need(text, exports, lacking):
             ["??$get@$00@kit@@YAHH@Z", "??$get@$0?0@kit@@YAHH@Z"],
         ),
         (
+            "template <class T> struct Box { int at(Span); int at(Row<T>*); };\n"
+            "extern template struct KIT_API Box<int>; extern template struct KIT_API Box<char>;",
+            [f"?at@?$Box@{t}@kit@@QEAAH{p}@Z" for t in "HD" for p in ("H", "PEAH")],
+        ),
+        ("KIT_API int on(decltype(&add));", ["?on@kit@@YAHP6AHHH@Z@Z"]),
+        (
             'extern "C" KIT_API int get(int*); inline int get() { return 1; }',
             ["get"],
         ),
@@ -238,6 +258,26 @@ def test_an_export_finds_its_declaration(text, exports):
     assert (done.code, set(done.statuses)) == (0, {"ok"})
     assert len(done.statuses) > len(exports)
     assert "not exported" not in done.out
+
+
+def test_a_new_overload_is_missing_and_not_changed():
+    in_namespace("int open(int flags);")
+    assert run_json(*CHECK).statuses == ["ok", "missing"]
+
+
+def test_two_names_of_one_constructor_are_not_two_overloads():
+    in_namespace("struct KIT_API Box { Box(Id); Box(Key); };", "_ZN3kit3BoxC1Ei", "_ZN3kit3BoxC2Ei")
+    assert "2 declarations not exported, not told from an overload" in run(*CHECK).prose
+
+
+def test_only_a_long_name_may_be_an_export_that_is_a_hash():
+    tree = "std::map<std::string, " * 4 + "int" + ">" * 4
+    text = f"using Tree = {tree}; KIT_API int walk(Tree); int prune(Tree); KIT_API int trim(int);"
+    in_namespace(text, "??@2aa83ad24589a63207dd9ac11d522b8c@")
+    assert failing() == ["kit::prune(Tree)", "kit::trim(int)"]
+    assert "made hashes of them: kit::walk" in run(*CHECK).prose
+    in_namespace(text)
+    assert len(failing()) == 3
 
 
 def test_definition_in_a_header_that_is_included_within_a_namespace():

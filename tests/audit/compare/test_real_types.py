@@ -21,15 +21,19 @@ def layout_findings(old, new):
     return done.json["depth"]["dlls"], [f for f in done.json["findings"] if f["rule"] in RULES]
 
 
-def test_python_changed_one_result_and_nothing_else(here):
+def test_python_changed_one_result_and_extended_one_capsule(here):
     old, new = package("python", "3.12.7"), package("python", "3.12.14")
     assert run("exports", old, "-o", "old.json.gz").code == 0
     for baseline in (old, "old.json.gz"):
-        depths, (finding,) = layout_findings(baseline, new)
+        depths, findings = layout_findings(baseline, new)
+        finding, capsule = sorted(findings, key=lambda each: each["severity"])
         assert depths["python312.dll"] == "types"
         assert finding["rule"] == "signature-changed"
         assert finding["subject"] == "_PyTraceMalloc_Init"
         assert (finding["old"], finding["new"]) == ("int", "PyStatus")
+        # pyexpat.h appends five pointers to a struct that travels as a `void*`.
+        assert (capsule["severity"], capsule["subject"]) == ("warning", "PyExpat_CAPI")
+        assert capsule["new"] - capsule["old"] == 5 * 8
 
 
 def test_openssl_changed_one_public_enum_and_is_quiet_on_its_opaque_types():

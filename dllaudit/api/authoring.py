@@ -288,7 +288,11 @@ def _baseline(
 ) -> Exports:
     """Load the last release with its own headers, or else the build with those that are given."""
     from dllaudit.audit.commands.exports import Exports
-    from dllaudit.inputs.builds.load import load_exporting_build, load_side_by_side
+    from dllaudit.inputs.builds.load import (
+        load_exporting_build,
+        load_side_by_side,
+        refuse_old_inside,
+    )
     from dllaudit.inputs.files.file import expand
     from dllaudit.model.policy import Requirements
 
@@ -299,6 +303,7 @@ def _baseline(
         # The build says which of the release's wheels is meant.
         build = load_side_by_side([paths, [previous]], settings)[1]
     else:
+        refuse_old_inside(previous, paths)
         build = load_exporting_build(previous, settings)
     old = previous or paths[0]
     build.headers = earlier_headers(

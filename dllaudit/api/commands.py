@@ -189,11 +189,12 @@ def diff(
 ) -> Diff:
     """Pair each removed export with its successor, and find whom the changes break."""
     from dllaudit.audit.commands.diff import diff as run
-    from dllaudit.inputs.builds.load import load_side_by_side
+    from dllaudit.inputs.builds.load import load_side_by_side, refuse_old_inside
 
     settings = settings_for(python_version, platform, progress, assume, today)
     settings = with_layouts(settings, names_only, pdb)
     needs, settings = load_needs(manifests, consumers, settings)
+    refuse_old_inside(os.fspath(old), as_list(new))
     before, after = load_side_by_side([as_list(old), as_list(new)], settings)
     headers = as_list(headers)
     given = optional_headers(headers, needs, settings)

@@ -166,6 +166,17 @@ class Module:
         """What the import libraries call the exports that they offer by ordinal."""
         return {offer.ordinal: offer.link_name for offer in self.offers if offer.name is None}
 
+    @cached_property
+    def decorations(self) -> dict[str, str]:
+        """On x86, the libraries' `_f@8` for each export that a .def file calls plain `f`."""
+        offers = self.offers if self.machine == "x86" else ()
+        return {
+            offer.name: offer.link_name
+            for offer in offers
+            if offer.name and offer.name != offer.link_name
+            if offer.link_name.rpartition("@")[2].isdigit()
+        }
+
     @property
     def file_version(self) -> str | None:
         """The version in its resources, as `14.42.34433.0`."""

@@ -162,12 +162,13 @@ def archive(members):
     return b"!<arch>\n" + _member("/", index) + b"".join(bodies)
 
 
-def lib(dll_name, offers, machine="x64"):
+def lib(dll_name, offers, machine="x64", undecorates=False):
     """An offer is a name, or (name, CODE or DATA), or (name, ordinal)."""
+    name_type = 12 if undecorates else 4
     members = []
     for offer in offers:
         name, how = offer if isinstance(offer, tuple) else (offer, CODE)
-        hint, flags = (how, 0) if isinstance(how, int) else (0, 4 + (how == DATA))
+        hint, flags = (how, 0) if isinstance(how, int) else (0, name_type + (how == DATA))
         strings = _raw(name) + b"\0" + _raw(dll_name) + b"\0"
         header = struct.pack(
             "<HHHHIIHH", 0, 0xFFFF, 0, MACHINES[machine], 0, len(strings), hint, flags

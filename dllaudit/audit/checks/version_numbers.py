@@ -8,13 +8,15 @@ from typing import NamedTuple
 from packaging.version import InvalidVersion, Version
 
 from dllaudit.audit.results import VersionStep
+from dllaudit.grouping import grouped
 from dllaudit.model.build import Build, stable_dll_name
 from dllaudit.model.module import Module
 
-# The folders of a member's path that name a wheel or a conda package.
+# The folders of a member's path that name a wheel, a conda package or a NuGet package.
 _PACKAGES = (
     re.compile(r"([^-]+)-(\d[^-]*)(?:-[^-]+){3,4}\.whl", re.IGNORECASE),
     re.compile(r"(.+)-(\d[^-]*)-[^-]+\.(?:conda|tar\.bz2)", re.IGNORECASE),
+    re.compile(r"(.+?)\.(\d+(?:\.\d+){2,3}(?:-[\w.]+)?)\.nupkg", re.IGNORECASE),
 )
 _YEARS = range(1990, 2100)
 
@@ -27,23 +29,26 @@ class _Numbered(NamedTuple):
 def version_steps(
     old: Build, new: list[Build], pairs: Iterable[tuple[Module | None, Module | None]]
 ) -> dict[str, set[VersionStep]]:
-    """Find how the version moved for each old DLL: that of its package, or else its own."""
-    numbered = (_package(module) for build in new for module in build.modules)
-    packages = {package.name: package for package in numbered if package}
-    successors = dict(pairs)
-    steps = defaultdict(set)
+    """Find how the version moved for each old DLL: that of its package, or else its own.
+
+    Every version among the new ones counts, so that one cannot announce a break for another.
+    """
+    numbered = {_package(module) for build in new for module in build.modules}
+    packages = grouped(filter(None, numbered), lambda package: package.name)
+    successors = grouped(pairs, lambda pair: pair[0])
+    steps: dict[str, set[VersionStep]] = defaultdict(set)
     for module in old.modules:
-        successor = successors.get(module)
+        later = [now for _, now in successors.get(module, ()) if now]
         before = _package(module)
         after = packages.get(before.name) if before else None
         if not after:
-            before, after = _resource(module), _resource(successor) if successor else None
+            before = _resource(module)
             # Many projects never raise the number in their resources.
-            if before and after and before.version == after.version:
-                continue
+            resources = filter(None, map(_resource, later))
+            after = [each for each in resources if before and each.version != before.version]
         if before and after:
-            for name in {each.name for each in (module, successor) if each}:
-                steps[stable_dll_name(name)].add(_step(after.name, before.version, after.version))
+            for name in {stable_dll_name(each.name) for each in (module, *later)}:
+                steps[name] |= {_step(each.name, before.version, each.version) for each in after}
     return steps
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dllaudit.audit.compare.names import SHIFTED, change_of_kind, counterparts
+from dllaudit.audit.compare.names import SHIFTED, change_in_place, counterparts
 from dllaudit.audit.compare.successors import Pairings
 from dllaudit.audit.loader.copies import copy_of
 from dllaudit.audit.match.matcher import Matcher, in_copies
@@ -123,7 +123,7 @@ def _removed(need: Need, new: Module) -> Result:
 
 
 def _changed(result: Result, old: Module, new: Module) -> Result | None:
-    """Find an ordinal that now reaches another export, or a C name that changed its kind."""
+    """Find an ordinal that now reaches another export, or a C name that changed in place."""
     ordinal, name = result.need.selector.ordinal, result.matches[0].label
     before, now = (
         m.by_ordinal.get(ordinal) if ordinal else m.by_name.get(name) for m in (old, new)
@@ -142,7 +142,7 @@ def _changed(result: Result, old: Module, new: Module) -> Result | None:
                 "it was `{old}`, and is `{new}`", old=readable(was), new=readable(is_now)
             ),
         )
-    if change := change_of_kind(before, now):
+    if change := change_in_place(before, now, old, new):
         return replace(
             result, status=Status.CHANGED, matches=(), cause=change.cause, summary=change.summary
         )

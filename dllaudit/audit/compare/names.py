@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import NamedTuple
 
 from dllaudit.audit.compare.successors import Pairings
-from dllaudit.audit.loader.copies import shared_tail
+from dllaudit.audit.loader.copies import has_sibling_tree, shared_tail, wheel_kind
 from dllaudit.audit.problem import Problem
 from dllaudit.audit.rules import Cause, Check, Status
 from dllaudit.model.binary import Symbol, machines_agree
 from dllaudit.model.build import Build, Copy, nearest, stable_dll_name
 from dllaudit.model.module import Module
+from dllaudit.model.paths import path_parts, wheel_around
 from dllaudit.names.entry_points import is_entry_point
 from dllaudit.prose import Message, Text
 from dllaudit.settings import Progress
@@ -100,12 +102,18 @@ def counterparts(old: Build, new: Build) -> list[tuple[Module | None, Module | N
     if old.is_one_file and new.is_one_file and len(old.modules) == len(new.modules) == 1:
         return [(old.modules[0], new.modules[0])]
     successors: dict[Module, list[Module]] = defaultdict(list)
+    wheels = set(map(wheel_kind, new.modules))
     for name, olds in old.by_stable_name.items():
         news = new.by_stable_name.get(name, [])
+        fitting = {(o, n) for o in olds for n in news if _may_succeed(o, n, olds, new, wheels)}
         for is_alike in (_same_variant, _same_machine, lambda one, other: True):
-            pairs = [(o, n) for o in olds for n in _closest(o, news, is_alike)]
+            alike = {pair for pair in product(olds, news) if pair in fitting and is_alike(*pair)}
+            pairs = [
+                (o, n) for o in olds for n in _closest(o, [m for m in news if (o, m) in alike])
+            ]
             claimed = {now for _, now in pairs}
-            pairs += [(o, n) for n in news if n not in claimed for o in _closest(n, olds, is_alike)]
+            for now in (module for module in news if module not in claimed):
+                pairs += [(o, now) for o in _closest(now, [m for m in olds if (m, now) in alike])]
             for then, now in pairs:
                 successors[then].append(now)
             claimed.update(now for _, now in pairs)
@@ -118,6 +126,28 @@ def counterparts(old: Build, new: Build) -> list[tuple[Module | None, Module | N
     ]
 
 
+def _may_succeed(
+    then: Module, now: Module, olds: list[Module], new: Build, wheels: set[tuple[str, ...]]
+) -> bool:
+    """Whether the users of one copy can get the other. `olds` are the former's namesakes."""
+    flavour = flavour_of(then)
+    if flavour != flavour_of(now) and has_sibling_tree(now, flavour, new):
+        return False
+    was, is_now = wheel_kind(then), wheel_kind(now)
+    if was != is_now and was[:1] == is_now[:1] and was in wheels:
+        return False
+    # The `_C.pyd` of one package is another module than that of the next.
+    if was and then.name.lower().endswith(".pyd") and _folder(then) != _folder(now):
+        wheel = wheel_around(then.path)
+        return not any(_folder(m) == _folder(now) for m in olds if wheel_around(m.path) == wheel)
+    return True
+
+
+def _folder(module: Module) -> list[str]:
+    """List the folders that lead to it from the top of its wheel."""
+    return path_parts(module.path[len(wheel_around(module.path) or "") :].lower())[:-1]
+
+
 def _same_machine(one: Module, other: Module) -> bool:
     return machines_agree(one.machine, other.machine)
 
@@ -126,11 +156,8 @@ def _same_variant(one: Module, other: Module) -> bool:
     return _same_machine(one, other) and flavour_of(one) == flavour_of(other)
 
 
-def _closest(
-    module: Module, others: list[Module], is_alike: Callable[[Module, Module], bool]
-) -> list[Module]:
-    """Pick those that are alike and whose folders are most like the module's."""
-    alike = [other for other in others if is_alike(module, other)]
+def _closest(module: Module, alike: list[Module]) -> list[Module]:
+    """Pick those whose folders are most like the module's."""
     ranks = {
         other: (other.machine == module.machine, shared_tail(module, other)) for other in alike
     }
@@ -168,7 +195,7 @@ def _compare(old: Module, new: Module, in_use: set[int], pairings: Pairings) -> 
         Change(old.by_name[name], new.by_name[successor], cause, summary)
         for name, (successor, cause, summary) in sorted(pairings.between(old, new).items())
     ]
-    changed += [*_changed_kinds(old, new), *shifts]
+    changed += [*_changes_in_place(old, new), *shifts]
     olds, news = {change.old for change in changed}, {change.new for change in changed}
     # A nameless export can be replaced by another under the same ordinal.
     replaced = [
@@ -191,19 +218,27 @@ def _only_in(module: Module, other: Module) -> list[Symbol]:
     ]
 
 
-def change_of_kind(before: Symbol, after: Symbol) -> Change | None:
-    if {before.kind, after.kind} != {"code", "data"}:
+def change_in_place(before: Symbol, after: Symbol, old: Module, new: Module) -> Change | None:
+    """Tell how an export that keeps its name has changed, as far as the binaries show it."""
+    was, now = old.decorations.get(before.label), new.decorations.get(after.label)
+    if {before.kind, after.kind} == {"code", "data"}:
+        summary = Message(
+            "{old} became {new}, under the same name", old=before.kind, new=after.kind
+        )
+    elif was and now and was != now:
+        summary = Message("its import library had `{old}`, and has `{new}`", old=was, new=now)
+    else:
         return None
-    summary = Message("{old} became {new}, under the same name", old=before.kind, new=after.kind)
     return Change(before, after, Cause.TYPE_CHANGED, summary)
 
 
-def _changed_kinds(old: Module, new: Module) -> Iterator[Change]:
+def _changes_in_place(old: Module, new: Module) -> Iterator[Change]:
     for before in old.exports:
         after = (
             new.by_name.get(before.name) if before.name else new.by_ordinal.get(before.ordinal or 0)
         )
-        if after and after.kind != before.kind and (change := change_of_kind(before, after)):
+        is_suspect = after and (after.kind != before.kind or old.decorations)
+        if after and is_suspect and (change := change_in_place(before, after, old, new)):
             yield change
 
 

@@ -12,7 +12,7 @@ from dllaudit.audit.checks.version_numbers import version_steps
 from dllaudit.audit.compare.names import DllChanges, compare_builds
 from dllaudit.audit.evidence.consumer import ConsumerCheck
 from dllaudit.audit.layouts import names_of
-from dllaudit.audit.loader.copies import Copies
+from dllaudit.audit.loader.copies import Copies, wheel_kind
 from dllaudit.audit.loader.resolver import Resolver
 from dllaudit.audit.problem import Circumstance, Problem
 from dllaudit.audit.public import Scope
@@ -26,7 +26,7 @@ from dllaudit.model.needs import Consumer, Location
 from dllaudit.model.policy import Requirements
 from dllaudit.prose import Message
 from dllaudit.settings import Settings
-from dllaudit.windows.flavours import flavour_of
+from dllaudit.windows.flavours import flavour_of, variant_of
 
 if TYPE_CHECKING:
     from dllaudit.inputs.headers.header_set import HeaderSet
@@ -71,7 +71,7 @@ def of_change(
 ) -> Comparison:
     """Compare an earlier build with the build of each checker, and keep what is public.
 
-    Each artifact of a release is compared with the part of `old` that is for its machines.
+    Each artifact of a release is compared with the part of `old` that it replaces.
     """
     builds, settings = [checker.build for checker in checkers], checkers[0].settings
     in_use = ordinals_in_use(Resolver(old, settings), consumers)
@@ -81,7 +81,7 @@ def of_change(
     known: set[object] = set()
     for checker in checkers:
         new, copies = checker.build, checker.matcher.copies
-        part = _for_machines_of(old, [new]) if is_release else old
+        part = _replaced_by(new, old, builds) if is_release else old
         found = compare_builds(part, new, in_use, checker.pairings, settings.progress)
         found = found if part.modules or not is_release else []
         problems = list(_dead_forwarders(found, old, new, settings))
@@ -264,6 +264,19 @@ def _for_machines_of(previous: Build, builds: list[Build]) -> Build:
     machines = {m for build in builds for m in _machines(build)} or _machines(previous)
     fitting = [m for m in previous.modules if any(machines_agree(m.machine, x) for x in machines)]
     return previous if len(fitting) == len(previous.modules) else replace(previous, modules=fitting)
+
+
+def _replaced_by(artifact: Build, previous: Build, artifacts: list[Build]) -> Build:
+    """Keep what is for its machines, without another artifact's flavour or kind of wheel."""
+
+    def kind_of(module: Module) -> object:
+        return variant_of(module), wheel_kind(module)
+
+    part = _for_machines_of(previous, [artifact])
+    others = {kind_of(m) for other in artifacts if other is not artifact for m in other.modules}
+    others.difference_update(map(kind_of, artifact.modules))
+    own = [module for module in part.modules if kind_of(module) not in others]
+    return replace(part, modules=own) if 0 < len(own) < len(part.modules) else part
 
 
 def _outline(dll: DllChanges) -> object:

@@ -197,6 +197,8 @@ class ConsumerCheck:
         gone = history.in_dropped_copies(need, self.matcher) if history and is_there else []
         if not result.is_problem:
             twins = self.matcher.twins_lacking(result) if result.status is Status.OK else []
+            if result.status is Status.OK and not (importer or gone):
+                gone = self.matcher.only_for_debugging(result)
             return [self._in_copy(need, twin) for twin in twins] or gone or [result]
         return self._by_copy(result, importer) + gone
 

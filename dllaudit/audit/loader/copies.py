@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 from dllaudit.model.build import Build, Copy, Flavour, folders_of, stable_dll_name
 from dllaudit.model.module import Module
 from dllaudit.model.needs import Location
-from dllaudit.model.paths import path_parts, shared_start
+from dllaudit.model.paths import path_parts, shared_start, wheel_around, wheel_name
 from dllaudit.windows.flavours import configuration_of, flavour_of, project_folders, variant_of
 
 
@@ -24,6 +24,14 @@ def is_of_other_configuration(copy: Module, importer: Module, build: Build) -> b
     twins = map(configuration_of, build.named(importer.name))
     if (ours and ours[0] == theirs[0]) or any(t and t[1] == theirs[1] for t in twins):
         return True
+    return has_sibling_tree(copy, flavour, build)
+
+
+def has_sibling_tree(copy: Module, flavour: Flavour, build: Build) -> bool:
+    """Whether the copy lies in the tree of another flavour, beside which is one for this."""
+    theirs = configuration_of(copy)
+    if theirs is None or flavour == theirs[1]:
+        return False
     # vcpkg has no folder for its releases: `bin` is the sibling of `debug/bin`.
     below = project_folders(copy)[len(theirs[0]) + 1 :]
     return any(
@@ -31,6 +39,13 @@ def is_of_other_configuration(copy: Module, importer: Module, build: Build) -> b
         or (below and flavour == "release" and project_folders(module) == theirs[0] + below)
         for module in build.modules
     )
+
+
+def wheel_kind(module: Module) -> tuple[str, ...]:
+    """Give the project and the tags of its wheel, which the next release's wheel has too."""
+    wheel = wheel_around(module.path)
+    parts = wheel_name(wheel).split("-") if wheel else []
+    return (*parts[:1], *parts[-3:])
 
 
 def copy_of(module: Module, build: Build) -> Copy:

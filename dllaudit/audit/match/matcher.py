@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from dllaudit.audit.loader.copies import Copies
+from dllaudit.audit.loader.copies import Copies, has_sibling_tree
 from dllaudit.audit.loader.resolver import Resolver, file_name
 from dllaudit.audit.loader.search_order import Outcome
 from dllaudit.audit.match.diagnosis import Diagnosis
@@ -36,6 +36,7 @@ class Matcher:
         self.linux = LinuxSuppliers(self.diagnosis, settings.assume)
         self.copies = Copies(build)
         self._variant_of = cache(variant_of)
+        self._is_beside_a_release = cache(partial(has_sibling_tree, flavour="release", build=build))
         self._pool_of = cache(Pool)
         self._searched = cache(self._copies)
         self._around = cache(self._without_other_copies)
@@ -107,6 +108,18 @@ class Matcher:
         searched = self._searched(_dll_of(result.need), result.need.machine)
         twins = searched.twins.get((result.dll or "").lower(), ())
         return [twin for twin in twins if self.is_unmet_beside(result.need, twin)]
+
+    def only_for_debugging(self, result: Result) -> list[Result]:
+        """Fail a met need whose DLL is in the debug tree alone, with no twin in the release's."""
+        need, whole = result.need, self._searched(None, result.need.machine)
+        dlls = {dll.lower() for dll in (result.dll, *(s.dll for s in result.matches)) if dll}
+        copies = [copy for dll in sorted(dlls) for copy in whole.by_name.get(dll, ())]
+        if not copies or not all(map(self._is_beside_a_release, copies)):
+            return []
+        if not dlls.isdisjoint(whole.twins):
+            return []
+        absent = Copy(copies[0].machine, "release", None, copies[0].name)
+        return [replace(_other_configuration(need, copies), dll=result.dll, copies=(absent,))]
 
     def is_unmet_beside(self, need: Need, module: Module) -> bool:
         """Whether the build has DLLs of this one's machine and flavour, and none has the need."""
@@ -249,7 +262,7 @@ def _wrong_machine(need: Need, named: list[Module]) -> Result:
 def _other_configuration(need: Need, copies: Sequence[Module]) -> Result:
     summary = Message(
         "{dll} is only in the folder of another configuration: {paths}",
-        dll=need.dll,
+        dll=need.dll or copies[0].name,
         paths=tuple(module.path for module in copies),
     )
     remedy = "Build the DLL in the consumer's configuration too."

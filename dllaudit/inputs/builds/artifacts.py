@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dllaudit.errors import InputError
-from dllaudit.inputs.builds.load import load_side_by_side
+from dllaudit.inputs.builds.load import load_side_by_side, refuse_old_inside
 from dllaudit.inputs.builds.read import read_build
 from dllaudit.inputs.files.file import BUILD_SUFFIXES, PDB_SUFFIX, blaming, named_file
 from dllaudit.inputs.files.kinds import HEAD_BYTES, HEADER_SUFFIXES, kind_by_content
@@ -23,6 +23,8 @@ def load_release(
     """Load a release's artifacts, each under its first path, and the previous release."""
     if not paths:
         raise InputError("no build was given")
+    if previous:
+        refuse_old_inside(previous, paths)
     groups = _artifacts(paths, settings)
     builds = load_side_by_side([*groups, [previous]] if previous else groups, settings)
     artifacts = {group[0]: build for group, build in zip(groups, builds, strict=False)}

@@ -1,5 +1,8 @@
 """Loads builds from what the user names: local paths and `pypi:` releases."""
 
+import os
+from pathlib import Path
+
 from dllaudit.errors import InputError
 from dllaudit.inputs.builds.read import read_paths
 from dllaudit.inputs.files.file import BUILD_SUFFIXES, distinct_names, expand
@@ -44,6 +47,19 @@ def load_exporting_build(paths: Paths, settings: Settings) -> Build:
         reasons += [f"{library.path} is a static library" for library in build.static_libraries]
         raise InputError(f"no DLL or import library could be read: {'; '.join(reasons[:3])}")
     return build
+
+
+def refuse_old_inside(old: str, new: list[str]) -> None:
+    """Refuse an old release in a folder of the new build, where it would hide what was lost."""
+    # No folder is searched for snapshots.
+    if not os.path.exists(old) or old.lower().endswith((".json", ".json.gz")):
+        return
+    above = Path(old).resolve().parents
+    if outer := next((path for path in new if Path(path).resolve() in above), None):
+        raise InputError(
+            f"the old release {old} lies in {outer}, and would count as a part of the new build; "
+            "move it, or name only the new build's own folders"
+        )
 
 
 def load_side_by_side(groups: list[list[str]], settings: Settings) -> list[Build]:

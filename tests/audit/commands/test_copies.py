@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import forge
 from tests.support.cli import manifest, run, run_json, write
+from tests.support.packing import zipped
 
 RELEASE_RUNTIME, DEBUG_RUNTIME = {"msvcp140.dll": ["_Mtx_lock"]}, {"msvcp140d.dll": ["_Mtx_lock"]}
 COMPARISONS = ["diff old new", "release new --previous old"]
@@ -133,7 +134,7 @@ def test_twin_of_another_name_hides_no_loss(put, command, keys):
         put(root, "geod.dll", [["f", "g"]], None)
         paths = put(root, "geo.dll", None, [exports])
         put(root, "helper.dll", [["help"]], None)
-    needs = manifest("f", "g", "help", **keys) if not keys else manifest("f", "g", **keys)
+    needs = manifest("f", "g", **keys)
     assert run(*command.split(), "old", "-m", needs).code == 0
     done = run_json(*command.split(), "new", "-m", needs)
     assert failing_paths(done) == {paths[1]}
@@ -223,3 +224,53 @@ def test_name_has_not_moved_to_a_dll_of_another_variant(put):
     put("out", "io.dll", [["h", "f"]], [["h"]])
     done = run_json("check", "out", "-m", manifest("f", dll="geo.dll"))
     assert sorted(done.statuses) == ["missing", "moved"]
+
+
+@pytest.mark.parametrize(("debug", "release"), [("Debug", "Release"), ("debug/bin", "bin")])
+def test_dll_that_is_left_only_in_the_debug_tree_is_gone(here, debug, release):
+    for folder in ("old/bin", f"new/{debug}", f"new/{release}"):
+        write(f"{folder}/geo.dll", forge.dll(["f"]))
+        io = write(f"{folder}/io.dll", forge.dll(["h"]))
+    needs = [manifest("h"), manifest("h", dll="io.dll", path="named.toml")]
+    commands = [*COMPARISONS, *(f"check new -m {path}" for path in needs)]
+    assert {run(*command.split()).code for command in commands} == {0}
+    io.unlink()
+    assert {run(*command.split()).code for command in commands} == {1}
+
+
+def wheel(root, version, python, members):
+    name = f"{root}/geo-{version}-{python}-{python}-win_amd64.whl"
+    return write(name, zipped({path: forge.dll(exports) for path, exports in members.items()}))
+
+
+@pytest.mark.parametrize("command", COMPARISONS)
+@pytest.mark.parametrize("gone", ["geo/io.dll", "geo/b/_c.pyd"])
+def test_namesake_in_another_wheel_or_package_is_no_successor(here, command, gone):
+    whole = {"geo/io.dll": ["h"], "geo/a/_c.pyd": ["PyInit__c"], "geo/b/_c.pyd": ["PyInit__c"]}
+    for python in ("cp311", "cp312"):
+        wheel("old", "1.0", python, whole)
+        wheel("new", "1.1", python, whole)
+    assert run(*command.split()).code == 0
+    wheel("new", "1.1", "cp312", {path: whole[path] for path in whole if path != gone})
+    done = run_json(*command.split())
+    assert (done.code, [each[0] for each in losses(done)]) == (1, whole[gone])
+
+
+def test_artifact_is_compared_with_the_old_one_of_its_kind(here):
+    for root in ("old", "new"):
+        write(f"{root}/Release/geo.dll", forge.dll(["f"]))
+        write(f"{root}/Debug/geo.dll", forge.dll(["f", "dump"]))
+    command = ["release", "new/Release", "new/Debug", "--previous", "old"]
+    assert run_json(*command).json["bump"] == "patch"
+    write("new/Debug/geo.dll", forge.dll(["f"]))
+    assert run_json(*command).json["bump"] == "major"
+
+
+@pytest.mark.parametrize(
+    "command", ["diff p/last p", "release p --previous p/last", "init p --previous p/last"]
+)
+def test_old_release_inside_the_new_build_is_refused(here, command):
+    write("p/last/io.dll", forge.dll(["h"]))
+    write("p/bin/geo.dll", forge.dll(["f"]))
+    done = run(*command.split())
+    assert (done.code, "p/last lies in p" in done.err) == (2, True)

@@ -85,3 +85,13 @@ def test_delay_import_that_the_shipped_dll_lacks(here):
 def test_check_that_could_read_no_dll(here):
     write("a.dll", b"MZ")
     assert run("check", here).code == 1
+
+
+@pytest.mark.parametrize("consumer", [[], ["-c", "app.exe"]])
+@pytest.mark.parametrize(("offered", "code"), [("_f@4", 0), ("_f", 0), ("_f@8", 1), ("@f@4", 1)])
+def test_stdcall_function_that_keeps_its_plain_name(here, consumer, offered, code):
+    for root, name in (("old", "_f@4"), ("new", offered)):
+        write(f"{root}/geo.dll", forge.dll(["f"], machine="x86"))
+        write(f"{root}/geo.lib", forge.lib("geo.dll", [name], "x86", undecorates=True))
+    write("app.exe", forge.dll([], {"geo.dll": ["f"]}, machine="x86"))
+    assert run("diff", "old", "new", *consumer).code == code

@@ -351,3 +351,19 @@ def test_file_that_was_compared_under_another_name(builds, name, is_named):
     new = write(f"new/{name}", forge.dll([AREA, CACHE]))
     for command in (["diff", "old/geo.dll", new], ["release", new, "--previous", "old/geo.dll"]):
         assert ("was taken for geo.dll" in run(*command).prose) == is_named
+
+
+def test_one_version_announces_no_break_for_another(here):
+    previous = ["--previous", wheel("1.4", ["f", "g"])]
+    wheels = [wheel("1.5", ["f"]), wheel("2.0", ["f"])]
+    assert run("release", *wheels, *previous).code == 1
+    assert run("release", *reversed(wheels), *previous).code == 1
+
+
+def test_nuget_package_has_its_version_in_its_name(here):
+    for version, exports in (("1.4.0", ["f", "g"]), ("1.5.0", ["f"]), ("2.0.0", ["f"])):
+        with zipfile.ZipFile(f"Geo.v143.{version}.nupkg", "w") as archive:
+            archive.writestr("native/geo.dll", forge.dll(exports))
+    previous = ["--previous", "Geo.v143.1.4.0.nupkg"]
+    assert run("release", "Geo.v143.1.5.0.nupkg", *previous).code == 1
+    assert run("release", "Geo.v143.2.0.0.nupkg", *previous).code == 0

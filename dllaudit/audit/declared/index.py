@@ -195,11 +195,15 @@ class Declarations:
                 if len(entities) == 1 or self._are_one(entities):
                     for entity in entities:
                         found.symbols[entity] += dict.fromkeys(symbol for _, symbol in exports)
-                    continue
-                # Each instantiation of a class template has all of the overloads.
-                for scope, own in grouped(exports, _scope_of).items():
-                    rest = [e for e in entities if scope not in map(_scope_of, tied.get((e,), ()))]
-                    _share_out(own, rest or entities, found)
+                elif len({entity.declaration.name[:-1] for entity in entities}) > 1:
+                    _share_out(exports, entities, found)
+                else:
+                    # Each instantiation of a class template has all of the overloads, once.
+                    for scope, own in grouped(exports, _scope_of).items():
+                        rest = [
+                            e for e in entities if scope not in map(_scope_of, tied.get((e,), ()))
+                        ]
+                        _share_out(own, rest or entities, found)
         return Exported(dict(found.symbols), found.uncertain - found.symbols.keys())
 
     def _definition_tests_off(self, build: Build) -> set[str]:

@@ -225,6 +225,11 @@ def test_need(text, exports, lacking):
             "extern template struct KIT_API Box<int>; extern template struct KIT_API Box<char>;",
             [f"?at@?$Box@{t}@kit@@QEAAH{p}@Z" for t in "HD" for p in ("H", "PEAH")],
         ),
+        (
+            "template <Kind K> struct Box { int get(); };\n"
+            "template <> KIT_API int Box<one>::get(); template <> KIT_API int Box<two>::get();",
+            [f"?get@?$Box@${value}@kit@@QEAAHXZ" for value in ("0A@", "00")],
+        ),
         ("KIT_API int on(decltype(&add));", ["?on@kit@@YAHP6AHHH@Z@Z"]),
         (
             'extern "C" KIT_API int get(int*); inline int get() { return 1; }',

@@ -26,6 +26,7 @@ def defined_as(text):
 
 
 MENDED = {
+    "declared by a typedef": Kind("typedef int Call(); Call f;", F, "f()"),
     "function": Kind("int f();", F, "f()"),
     "overload": Kind("LIB_API int f(int); int f();", F + "int f(int) { return 0; }", "f()"),
     "variadic": Kind("int f(int, ...);", "int f(int, ...) { return 0; }", "f(1, 2)"),
@@ -278,7 +279,6 @@ DECLINED = {
     ),
     "two variables": Kind("extern int v, w;", "int v, w;", "v"),
     "declared by a macro": Kind("#define MAKE(n) int n();\nMAKE(f)", F, "f()"),
-    "declared by a typedef": Kind("typedef int Call(); Call f;", F, "f()"),
     "declared in two headers": Kind(
         'int f();\n#include "other.h"', F, "f()", (("other.h", "int f();"),)
     ),

@@ -132,3 +132,23 @@ def as_dumped(virtual):
     if virtual.name.startswith("~"):
         return "~"
     return f"{virtual.defined_by}::{virtual.spelling}{' [pure]' if virtual.is_pure else ''}"
+
+
+@pytest.mark.parametrize("macro", ["", "API"])
+def test_a_table_ends_before_an_array_of_functions(here, macro):
+    # With an odd number of slots, no padding comes between the two.
+    source = f"""
+    struct API Shape {{ Shape(); virtual int area(); }};
+    Shape::Shape() {{}}
+    int Shape::area() {{ return 1; }}
+    {macro} int first() {{ return 3; }}
+    {macro} int second() {{ return 4; }}
+    extern "C" __declspec(selectany) int (*const handlers[2])() = {{first, second}};
+    API const void* get() {{ return handlers; }}
+    """
+    compiled = compile_text("kit.cpp", source, "/GR", "/O2")
+    Path("order.txt").write_text("??_7Shape@@6B@\nhandlers\n")
+    link("kit.dll", compiled, *runtime("x64"), "/order:@order.txt")
+    data = Path("kit.dll").read_bytes()
+    (table,) = read_classes(data, read_image(data, "kit.dll"))["Shape@@"].tables
+    assert [slot.methods for slot in table.slots] == [{"area()"}]

@@ -51,7 +51,7 @@ def _read(data: Bytes, image: Image, inner_classes: bool) -> Classes:
     named = None if inner_classes else possible_leaves(exports)
     classes = RttiReader(reader, members, imported).classes(places, named)
     code = Code(reader, image.machine, exports)
-    trim_overruns(classes, code, places)
+    trim_overruns(classes, code, members, places)
     layouts = Layouts(classes, members, imported, code)
     read = {table.address for record in classes.values() for table in record.tables}
     without_rtti = [name for name in _tables(exports) if exports[name] not in read]

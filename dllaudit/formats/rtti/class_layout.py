@@ -222,22 +222,25 @@ class _HiddenBases:
 _WORD = 8
 
 
-def trim_overruns(classes: dict[str, ClassRecord], code: Code, exported: set[int]) -> None:
+def trim_overruns(
+    classes: dict[str, ClassRecord], code: Code, members: MemberIndex, exported: set[int]
+) -> None:
     """Shorten the tables that were read past their end, into an array of functions after them.
 
     Nothing marks the end of a table, but code takes the address of that array, never of a slot.
     Searching code is slow, so only a table that holds unexpected functions is looked into.
     """
-    tables = [table for record in classes.values() for table in record.tables]
-    uses = Counter([address for table in tables for address in table.functions])
-    for table in tables:
+    tables = [(key, table) for key, record in classes.items() for table in record.tables]
+    uses = Counter([address for _, table in tables for address in table.functions])
+    for key, table in tables:
         if table.address not in exported:
             continue
         # A class that exports its table exports its methods too, but not the deleting destructor.
-        unexported = [at for at in table.functions if uses[at] == 1 and at not in exported]
-        if len(unexported) < 2:
+        virtual = {code.exports[name] for name in members.virtual_methods(key)}
+        unexpected = [at for at in table.functions if uses[at] == 1 and at not in virtual]
+        if len(unexpected) < 2:
             continue
-        functions = map(code.function, unexported)
+        functions = map(code.function, unexpected)
         plain = [each.address for each in functions if not (each.imported or each.adjusts_for)]
         if len(plain) > 1:
             places = range(table.address + _WORD, table.address + _WORD * len(table.functions))

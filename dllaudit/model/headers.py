@@ -67,6 +67,8 @@ class Declaration(Fact, kw_only=True):
     is_qualified: bool = False
     is_c: bool = False
     is_friend: bool = False
+    # A friend in a public section that takes its class, by which a consumer's call finds it.
+    is_public_friend: bool = False
     is_static: bool = False
     is_virtual: bool = False
     is_pure: bool = False

@@ -157,3 +157,11 @@ def test_many_large_expansions_end_the_header(monkeypatch):
 def test_nesting_without_end(opening):
     found = contents("int a();\n" + opening * 2_000)
     assert (names(found), found.problems) == ("a", [("it is nested too deeply to read on", 2)])
+
+
+def test_a_header_and_its_definitions_that_include_each_other():
+    found = headers(
+        inl='#ifndef ONLY\n#include "api.h"\n#endif\ninline int a() { return 1; }',
+        api='int a();\n#ifdef ONLY\n#include "inl.h"\n#endif',
+    )
+    assert (found["api"].condition, found["inl"].condition) == ((), ("defined(ONLY)",))

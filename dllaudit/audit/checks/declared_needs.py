@@ -216,7 +216,7 @@ class DeclaredNeeds:
         if macro:
             return None
         is_operator = not found.name[-1].base.isidentifier()
-        if found.is_friend and not (is_operator or self._is_used(entity)):
+        if found.is_friend and not (is_operator or found.is_public_friend or self._is_used(entity)):
             return Doubt.FRIEND
         name = found.name[-1].base
         is_reserved = self._is_c(promise) and _LIKE_AN_INTRINSIC.match(name)

@@ -450,7 +450,9 @@ class _Parser:
             return found
         found.parameters, defaults = parameters_of(inside)
         declarator.rest += defaults
-        if any("auto" in each and _PLACEHOLDER.match(each) for each in found.parameters):
+        if is_friend and scope.access == "public":
+            found.is_public_friend = scope.class_name in words_of(inside)
+        if "auto" in "".join(found.parameters) and any(map(_PLACEHOLDER.match, found.parameters)):
             # An `auto` parameter makes a template.
             found.is_template = True
             found.own_parameters += ("auto",)

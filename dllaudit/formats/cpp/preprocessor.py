@@ -235,11 +235,16 @@ class Preprocessor:
     def _spread_conditions(self) -> None:
         """Give each header the least condition under which some chain of includes reaches it."""
         read = [source for source in self.sources if source in self._seen]
-        included = {to for source in read for to, _ in source.included() if to is not source}
+        included = {
+            to
+            for source in read
+            for to, _ in source.included()
+            # A header's definitions, which it includes at its end, may include it in turn.
+            if to is not source and _included_last(to) is not source
+        }
         _spread([source for source in read if source not in included])
-        # These lie on a circle of includes that nothing else leads to. Where a header and its
-        # definitions include each other, the header is the one that does so after its code.
-        for source in sorted(read, key=lambda each: not _ends_with_include(each)):
+        # These lie on a circle of includes that nothing else leads to.
+        for source in read:
             _spread([source])
 
     def _read(self, source: Source, included_under: Condition) -> Iterator[Source]:
@@ -435,13 +440,13 @@ def _spread(starts: list[Source]) -> None:
                 (optional if own or condition else certain).append((found, own or condition))
 
 
-def _ends_with_include(source: Source) -> bool:
-    code, includes = source.outline.code, source.includes
-    return (
-        bool(code and includes)
-        and includes[-1][0].start >= code[-1][0]
-        and not split(source.text[includes[-1][0].end : code[-1][1]])
-    )
+def _included_last(source: Source) -> Source | None:
+    """Give the header that it includes after all of its statements."""
+    if not (source.includes and source.outline.code):
+        return None
+    include, found = source.includes[-1]
+    is_last = source.text.find(";", 0, include.start) >= 0 > source.text.find(";", include.end)
+    return found if is_last else None
 
 
 def _include(directive: Directive, text: str) -> Include | None:

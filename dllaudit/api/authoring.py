@@ -163,7 +163,7 @@ def waivers(
     outcome: Verdict, *, fail_on: FailLevel = "error", update: PathLike | None = None
 ) -> ManifestText:
     """Make a manifest that waives just this outcome's failures, with the reasons in `update`."""
-    from dllaudit.audit.waivers import known_failures, unwaivable
+    from dllaudit.audit.waivers import could_show, known_failures, unwaivable
     from dllaudit.inputs.files.file import named_file
     from dllaudit.manifest.written_waivers import WaiverFile
     from dllaudit.prose import count_of
@@ -179,7 +179,9 @@ def waivers(
             "They cover nothing until you change their `until`"
         )
     summary = count_of(len({failure.key for failure in failures} - expired), "failure")
-    return ManifestText(earlier.rewritten(failures), summary, notes)
+    if kept := earlier.kept(failures, lambda waiver: could_show(outcome.checks_run, waiver)):
+        notes.append(f"Kept {count_of(len(kept), 'waiver')} of what this run did not check")
+    return ManifestText(earlier.rewritten(failures + kept), summary, notes)
 
 
 def pruned_manifests(outcome: Verdict) -> dict[str, str]:

@@ -65,9 +65,9 @@ def judge(parts: Sequence[Evidence], terms: Terms, changes: Changes | None = Non
     compatibility = ruling.compatibility(changes) if changes else None
     if compatibility:
         verdict = _joined(verdict, compatibility.verdict)
-    seen = [*parts, changes.remarks] if changes else parts
+    seen = waivers.checks_run([*parts, changes.remarks] if changes else parts, terms.is_release)
     of_waivers = ruling.verdict(Evidence(problems=list(ruling.waivers.problems(seen)))).findings
-    verdict = replace(verdict, findings=verdict.findings + of_waivers)
+    verdict = replace(verdict, findings=verdict.findings + of_waivers, checks_run=seen)
     return Judgement(verdict, verdicts, of_waivers, compatibility)
 
 

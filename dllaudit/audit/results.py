@@ -52,14 +52,16 @@ class Evidence:
     not_checked: list[NotChecked] = field(default_factory=list)
     # How deep each DLL was compared.
     depths: list[DllDepth] = field(default_factory=list)
-    # Which checks ran, and on which machines and flavours. Only those can show a waiver unused.
+    # Which checks ran, and on which machines, flavours, binaries and consumers.
     checks: list[Check] = field(default_factory=list)
     variants: list[tuple[str, Flavour]] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
 
     def record(self, check: Check, problems: Iterable[Problem], copies: Copies) -> None:
         """Note that a check ran, and what it found in which copy of a DLL."""
         self.checks.append(check)
         self.variants += copies.variants
+        self.files += copies.names
         self.problems += placed(problems, check, copies)
 
     def note(self, texts: Iterable[Text], needs_input: bool = False) -> None:
@@ -87,6 +89,19 @@ def together(*parts: Evidence) -> Evidence:
     for part in parts:
         whole.add(part)
     return whole
+
+
+class ChecksRun(NamedTuple):
+    """What a run looked at. It can say nothing of a waiver for anything else."""
+
+    checks: frozenset[Check] = frozenset()
+    variants: frozenset[tuple[str, Flavour]] = frozenset()
+    # The stable names of binaries and consumers, and without a suffix those of damaged files.
+    files: frozenset[str] = frozenset()
+    damaged: frozenset[str] = frozenset()
+    depths: tuple[DllDepth, ...] = ()
+    # The build is all that ships, so a DLL that is not among the files is gone.
+    is_whole: bool = False
 
 
 class VersionStep(NamedTuple):
@@ -127,6 +142,7 @@ class Verdict:
     depths: list[DllDepth] = field(default_factory=list)
     # All that has a severity, before like problems were merged: what waivers would have to cover.
     unwaived: list[Problem] = field(default_factory=list)
+    checks_run: ChecksRun = field(default_factory=ChecksRun)
 
     @classmethod
     def of(cls, verdict: "Verdict", **more: Any) -> Self:

@@ -6,9 +6,10 @@ from datetime import date
 from itertools import product
 from typing import NamedTuple
 
+from dllaudit.audit.layouts import Depth, deepest
 from dllaudit.audit.problem import LOSS_KEY, Circumstance, Problem, Result, need_key
-from dllaudit.audit.results import Evidence, Verdict
-from dllaudit.audit.rules import BROKEN, CATALOGUE, Check, Rule, Status
+from dllaudit.audit.results import ChecksRun, Evidence, Verdict
+from dllaudit.audit.rules import BROKEN, CATALOGUE, Check, KeyedBy, Rule, Status
 from dllaudit.errors import ManifestError
 from dllaudit.model.build import Copy, names_dll, stable_dll_name
 from dllaudit.model.needs import HEADERS
@@ -96,6 +97,9 @@ _IDS = sorted({entry.value for entry in CATALOGUE} - {"ok", *UNWAIVABLE})
 # A finding's key starts with its rule.
 _CHECKS = {LOSS_KEY: Check.CHANGES, HEADERS: Check.DECLARATIONS}
 _CHECKS |= {rule.value: rule.check for rule in Rule if rule.check}
+_OF_NO_FILE = tuple(rule for rule in Rule if rule.keyed_by is KeyedBy.NO_FILE)
+# Only headers and PDBs show these.
+_OF_TYPES = (Rule.FIELD_CHANGED, Rule.ENUM_CHANGED, Rule.SIGNATURE_CHANGED)
 # Nothing worse can become of a name.
 _GONE = (Status.MISSING, Rule.REMOVED)
 _OUTSIDE_LIMITS = ": what fails now is in another copy, has another importer or value, or is worse"
@@ -178,21 +182,18 @@ class Waivers:
     def _has_expired(self, waiver: Waiver) -> bool:
         return waiver.until is not None and waiver.until < self.today
 
-    def problems(self, evidence: Sequence[Evidence]) -> Iterator[Problem]:
+    def problems(self, run: ChecksRun) -> Iterator[Problem]:
         """Report the waivers that have expired, and those that covered nothing.
 
         One manifest serves every command, so only a run that would have seen a waiver's failure
         calls it unused.
         """
-        checks = {check for part in evidence for check in part.checks}
-        variants = {variant for part in evidence for variant in part.variants}
         for position, policy, waiver in self.all:
             is_used = position in self.used
-            was_checked = _check_for(waiver, policy) in checks and (
-                not (waiver.limits.machine or waiver.limits.flavour)
-                or any(waiver.limits.includes(*variant) for variant in variants)
-            )
-            if self._has_expired(waiver) and (is_used or was_checked or Check.WAIVERS in checks):
+            was_checked = could_show(run, waiver, policy.owner is not None)
+            if self._has_expired(waiver) and (
+                is_used or was_checked or Check.WAIVERS in run.checks
+            ):
                 yield Problem(
                     Rule.WAIVER_EXPIRED,
                     Message(
@@ -216,10 +217,48 @@ class Waivers:
                 )
 
 
-def _check_for(waiver: Waiver, policy: Policy) -> Check:
-    """Name the check that would report the failure which this waiver is for."""
-    rule = waiver.rule or (waiver.key or "").partition("|")[0]
-    return _CHECKS.get(rule, Check.ENTRIES if policy.owner else Check.IMPORTS)
+def checks_run(evidence: Sequence[Evidence], is_whole: bool) -> ChecksRun:
+    problems = (problem for part in evidence for problem in part.problems)
+    damaged = (each.path for each in problems if each.rule is Rule.UNREADABLE_FILE and each.path)
+    files = {name for part in evidence for name in part.files}
+    return ChecksRun(
+        checks=frozenset(check for part in evidence for check in part.checks),
+        variants=frozenset(variant for part in evidence for variant in part.variants),
+        files=frozenset(storable(stable_dll_name(base_name(name))) for name in files),
+        damaged=frozenset(map(_stem, damaged)),
+        depths=tuple(deepest(depth for part in evidence for depth in part.depths)),
+        is_whole=is_whole,
+    )
+
+
+def _stem(path: str) -> str:
+    return stable_dll_name(base_name(path)).rsplit(".", 1)[0]
+
+
+def could_show(run: ChecksRun, waiver: Waiver, has_own_entries: bool = False) -> bool:
+    """Whether the run would report the failure that this waiver is for, if it were still there."""
+    first, *rest = (waiver.key or "").split("|")
+    rule, limits = waiver.rule or first, waiver.limits
+    check = _CHECKS.get(rule, Check.ENTRIES if has_own_entries else Check.IMPORTS)
+    if check not in run.checks:
+        return False
+    if (limits.machine or limits.flavour) and not any(limits.includes(*v) for v in run.variants):
+        return False
+    dll = rest[0] if rest else stable_dll_name(waiver.dll or "")
+    if not run.damaged.isdisjoint(map(_stem, (dll, *rest[1:2], *limits.importers))):
+        return False
+    if check is Check.LAYOUTS:
+        too_shallow = (Depth.NAMES, Depth.TABLES) if rule in _OF_TYPES else (Depth.NAMES,)
+        if any(stable_dll_name(d.dll) == dll and d.depth in too_shallow for d in run.depths):
+            return False
+    if not waiver.key or has_own_entries or first in (HEADERS, *_OF_NO_FILE):
+        return True
+    if first != LOSS_KEY and first not in _IDS:
+        # The key of a need starts with its consumer.
+        return first in run.files
+    if limits.importers and not run.is_whole:
+        return any(names_dll(name, file) for name in limits.importers for file in run.files)
+    return run.is_whole or not run.files.isdisjoint(rest[:2])
 
 
 def _mended(waiver: Waiver) -> Text:

@@ -69,15 +69,19 @@ def _protect_project(outputs: Iterable[str], spared_key: str | None) -> None:
     existing = {identity: path for path in outputs if (identity := file_identity(path))}
     if not existing:
         return
-    from dllaudit.manifest.project_settings import find_project
+    from dllaudit.manifest.project_settings import find_project, holds_policy
 
     project = find_project()
     if project is None:
         return
     guarded = {project.path: "it holds the project's settings"}
-    for key, path in project.named_paths():
+    manifests = [("manifests", path) for path in project.manifest_files()]
+    for key, path in [*project.named_paths(), *manifests]:
+        named = f"{project.place(key)} names it as '{key}'"
         if key != spared_key:
-            guarded[path] = f"{project.place(key)} names it as '{key}'"
+            guarded[path] = named
+        elif key == "manifests" and file_identity(path) in existing and holds_policy(path):
+            guarded[path] = f"{named}, and it holds more than needs, which only --update keeps"
     for path, why in guarded.items():
         if (identity := file_identity(path)) in existing:
             raise OutputError(f"cannot write {existing[identity]}: {why}; choose another name")

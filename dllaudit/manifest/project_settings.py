@@ -1,6 +1,7 @@
 """A project's `[tool.dllaudit]`: the arguments that its commands would otherwise be given."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +10,9 @@ from typing import Any, get_args
 
 from dllaudit import limits
 from dllaudit.errors import InputError, ManifestError
+from dllaudit.formats.text import decode_text
 from dllaudit.inputs.files.file import blaming, expand, named_file
+from dllaudit.inputs.files.walk import files_named
 from dllaudit.manifest.shipped import shipped_manifests
 from dllaudit.manifest.toml_source import Lines, check_complexity, parse_toml, unknown_key
 from dllaudit.model.paths import is_spec
@@ -19,6 +22,7 @@ OWN_FILE = "dllaudit.toml"
 _FILE_NAMES = (OWN_FILE, "pyproject.toml")
 _LISTS = ("build", "manifests", "consumers", "headers", "old-headers", "assume")
 _KEYS = (*_LISTS, "previous", "allow", "declared")
+_OF_MANIFESTS = ("public", "require", "forbid", "budget", "waive", "macros", "types")
 _PATH_KEYS = ("build", "manifests", "consumers", "headers", "old-headers", "previous")
 
 
@@ -43,6 +47,14 @@ class Project:
             for item, text in enumerate(self._texts(key)):
                 with suppress(InputError):
                     yield from ((key, path) for path in self._paths(key, item, text))
+
+    def manifest_files(self) -> Iterator[str]:
+        """List the manifests that it names, also by their folder."""
+        for key, path in self.named_paths():
+            if key == "manifests":
+                yield from (
+                    (f.path for f in files_named(path, ".toml")) if os.path.isdir(path) else [path]
+                )
 
     def names_all(self, key: str, paths: list[str]) -> bool:
         """Whether each of these paths is one that the key names, or lies in such a folder."""
@@ -88,6 +100,11 @@ def find_project() -> Project | None:
             )
         tools = document.get("tool")
         if isinstance(tools, dict) and "dllaudit" in tools:
+            if is_own and (stray := next((key for key in document if key in _OF_MANIFESTS), None)):
+                raise ManifestError(
+                    f"{path}:{lines.of(stray)}: '{stray}' has no effect here. Put it in a "
+                    "manifest, and name that in 'manifests'"
+                )
             project = Project(path, tools["dllaudit"], lines)
             _validate(project)
             return project
@@ -96,7 +113,20 @@ def find_project() -> Project | None:
                 f"{path}:1: it has no table [tool.dllaudit]. Put the settings below that line "
                 "or, if this is a manifest, give it another name"
             )
+        for place in (("dllaudit",), ("tools", "dllaudit")):
+            holder = document.get("tools") if len(place) > 1 else document
+            if isinstance(holder, dict) and "dllaudit" in holder:
+                raise ManifestError(f"{path}:{lines.of(*place)}: write [tool.dllaudit]")
     return None
+
+
+def holds_policy(path: str) -> bool:
+    """Whether a manifest has more than `capture` writes, even if it has a slip."""
+    tables = "|".join(name for name in _OF_MANIFESTS if name != "require")
+    # Not through `File`, as no output may replace what that has read.
+    with blaming(path), open(path, "rb") as stream:
+        text = decode_text(stream.read(limits.TOML_BYTES))[0]
+    return re.search(rf"^[ \t\[]*(?:{tables})[ \t]*[\].=]", text, re.MULTILINE) is not None
 
 
 def _candidates() -> Iterator[str]:

@@ -108,7 +108,7 @@ class _Reader:
                     location=place,
                     reason=table.reason,
                     severity=table.severity,
-                    machine=manifest.machine,
+                    machine=table.machine or manifest.machine,
                     at_load=table.at_load,
                     is_private=table.private,
                     is_entry=True,

@@ -42,6 +42,7 @@ class Forbid(Table):
 
 
 class Require(Forbid):
+    machine: Literal["x86", "x64", "arm64"] | None = None
     at_load: bool = False
     private: bool = False
     linux: bool = False

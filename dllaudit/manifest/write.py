@@ -3,7 +3,6 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
@@ -11,6 +10,7 @@ import tomlkit
 from tomlkit.items import AoT, Table
 
 from dllaudit.errors import ManifestError
+from dllaudit.grouping import grouped
 from dllaudit.manifest.read import parse_manifest
 from dllaudit.manifest.schema import SCHEMA
 from dllaudit.manifest.toml_source import NOTE_MARK, Lines, tokens_of
@@ -29,6 +29,8 @@ class _Heading(NamedTuple):
     private: bool
     linux: bool
     libraries: tuple[str, ...]
+    # Set where the consumer's needs differ from one machine to the next.
+    machine: str
 
 
 def toml_string(text: str) -> str:
@@ -62,7 +64,22 @@ def _order(text: str) -> tuple[int, str, str]:
     return int(ordinal[1]) if ordinal else -1, signature_of(text).qualified_name, text
 
 
-def _grouped(needs: Iterable[Need]) -> dict[_Heading, set[str]]:
+def _differ_by_machine(needs: list[Need]) -> bool:
+    parts = grouped(needs, lambda need: _machine([need]))
+    parts.pop(None, None)
+    return (
+        len(
+            {
+                frozenset(((n.dll or "").lower(), n.selector.text) for n in part)
+                for part in parts.values()
+            }
+        )
+        > 1
+    )
+
+
+def _grouped(needs: list[Need]) -> dict[_Heading, set[str]]:
+    is_by_machine = _differ_by_machine(needs)
     groups = defaultdict(set)
     spellings: dict[str, str] = {}
     for need in needs:
@@ -74,6 +91,7 @@ def _grouped(needs: Iterable[Need]) -> dict[_Heading, set[str]]:
             private=need.is_private,
             linux=need.selector.linux is not None,
             libraries=need.linux_libraries,
+            machine=(_machine([need]) or "") if is_by_machine else "",
         )
         groups[heading].add(need.selector.text)
     return dict(sorted(groups.items(), key=lambda g: (not g[0].dll, g[0].dll.lower(), g[0][1:])))
@@ -83,6 +101,8 @@ def _table(heading: _Heading, symbols: set[str]) -> str:
     lines = ["\n[[require]]"]
     if heading.dll:
         lines.append(f"dll = {toml_string(heading.dll)}")
+    if heading.machine:
+        lines.append(f'machine = "{heading.machine}"')
     lines += [f"{key} = true" for key, value in heading._asdict().items() if value is True]
     if heading.libraries:
         lines.append(f"libraries = [{', '.join(map(toml_string, heading.libraries))}]")
@@ -170,6 +190,8 @@ def _parts(text: str) -> list[tomlkit.TOMLDocument]:
 
 def _is_under(table: Table, heading: _Heading) -> bool:
     dll = str(table.get("dll", "")).lower()
+    if table.get("machine", "") != heading.machine:
+        return False
     return dll in ("", heading.dll.lower()) or not heading.dll
 
 
@@ -181,6 +203,7 @@ def _takes_new(table: Table, heading: _Heading) -> bool:
         and bool(table.get("linux")) == heading.linux
         and tuple(table.get("libraries", ())) == heading.libraries
         and str(table.get("dll", "")).lower() == heading.dll.lower()
+        and table.get("machine", "") == heading.machine
         and bool(table.get("at_load")) == heading.at_load
         and bool(table.get("private")) == heading.private
         and table.get("severity") != "warning"

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from typing import NamedTuple, get_args
 
@@ -21,6 +21,7 @@ _HEADING = (
     "# Writing it again keeps your comments, and replaces those that start with `#:`.\n"
 )
 _DEFAULT_REASON = "known failure, with no reason given yet"
+_UNCHECKED = "Not checked by the run that last wrote this file"
 _NOTE_WIDTH = 200
 
 
@@ -68,6 +69,29 @@ class WaiverFile:
             for table, _ in self._entries(failure)
             if table.until and table.until < today
         }
+
+    def kept(
+        self, failures: list[KnownFailure], was_checked: Callable[[Waiver], bool]
+    ) -> list[KnownFailure]:
+        """List the failures of the earlier file of which this run can say nothing."""
+        entries = (
+            (storable(f.key), name, f.limits) for f in failures for name in f.symbols or [None]
+        )
+        renewed = {
+            self._earlier(key, name and storable(name), limits) for key, name, limits in entries
+        }
+        return [
+            KnownFailure(
+                _UNCHECKED,
+                key,
+                _UNCHECKED if symbol else key,
+                (symbol,) if symbol else (),
+                each.limits,
+            )
+            for (key, symbol), waivers in self._waivers.items()
+            for each in waivers
+            if key and each not in renewed and not was_checked(each)
+        ]
 
     def rewritten(self, failures: Iterable[KnownFailure]) -> str:
         """Return the text that waives these failures, with the earlier reasons and comments."""

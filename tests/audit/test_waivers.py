@@ -274,3 +274,41 @@ def test_failed_write_leaves_the_earlier_waivers(failing, here):
         done = run(*failing, *WRITE)
     assert (done.code, "No space left" in done.err) == (2, True)
     assert {path: path.read_bytes() for path in here.rglob("*.*")} == before
+
+
+@pytest.fixture
+def two_of_each(here):
+    for name in "ab":
+        write(f"old/{name}.dll", forge.dll([f"{name}_kept", f"{name}_gone"]))
+        write(f"new/{name}.dll", forge.dll([f"{name}_kept"]))
+        write(f"{name}.exe", forge.dll([], {f"{name}.dll": [f"{name}_gone"]}))
+
+
+@pytest.mark.parametrize("options", [WRITE, (*KNOWN, "--prune-waivers")])
+@pytest.mark.parametrize(
+    ("whole", "part"),
+    [
+        ("check new -c a.exe -c b.exe", "check new -c a.exe"),
+        ("diff old new", "diff old/a.dll new/a.dll"),
+        ("diff old new", "check new -c a.exe"),
+        ("diff old new", "release damaged --previous old"),
+    ],
+)
+def test_run_keeps_the_waivers_of_what_it_did_not_check(two_of_each, whole, part, options):
+    write("damaged/a.dll", forge.dll(["a_kept"]))
+    write("damaged/b.dll", forge.dll(["b_kept"])[:300])
+    run(*whole.split(), *WRITE)
+    write("known.toml", Path("known.toml").read_text().replace("known failure, with", "OURS"))
+    assert "waiver-unused" not in run_json(*part.split(), *options).rules
+    assert run(*whole.split(), *KNOWN).code == 0
+    tables = tomllib.loads(Path("known.toml").read_text())["waive"]
+    assert [t["reason"][:4] for t in tables if "b_gone" in t["keys"][0]] == ["OURS"]
+
+
+def test_waiver_of_a_type_is_kept_by_a_run_without_the_headers(here):
+    for root, values in (("old", "A, B"), ("new", "B, A")):
+        write(f"{root}/bin/geo.dll", forge.dll(["f"]))
+        write(f"{root}/geo.h", f"enum M {{ {values} }}; __declspec(dllimport) int f(enum M);")
+    assert run_json("diff", "old", "new", *WRITE).code == 1
+    assert run_json("diff", "old/bin", "new/bin", *KNOWN).rules == []
+    assert set(run_json("diff", "new", "new", *KNOWN).rules) == {"waiver-unused"}

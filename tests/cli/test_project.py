@@ -142,3 +142,17 @@ def test_settings_outside_their_table_are_refused(project, text):
     answer = run("check", "old")
     assert (answer.code, answer.out) == (2, "")
     assert "dllaudit.toml:1: " in answer.err and "[tool.dllaudit]" in answer.err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("dllaudit.toml", '[[forbid]]\nsymbols = ["*"]\n[tool.dllaudit]'),
+        ("pyproject.toml", '[dllaudit]\nmanifests = ["m.toml"]'),
+        ("pyproject.toml", '[tools.dllaudit]\nmanifests = ["m.toml"]'),
+    ],
+)
+def test_table_that_would_have_no_effect_is_refused(here, name, text):
+    write(name, text)
+    answer = run("check", V1)
+    assert (answer.code, f"{name}:1: " in answer.err) == (2, True)

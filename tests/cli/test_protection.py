@@ -145,6 +145,7 @@ def test_second_run_replaces_the_output_of_the_first(files, command):
 @pytest.fixture
 def project(files):
     write("snapshot.json", b"{}")
+    manifest("f", path="needs.txt")
     keys = ['build = ["v2/bin", "snap*.json", "absent"]', 'previous = "base.json"']
     keys += ['manifests = ["needs.txt"]', 'consumers = "log.txt"']
     write("dllaudit.toml", "\n".join(["[tool.dllaudit]", *keys]))
@@ -198,3 +199,14 @@ def test_read_only_header_stops_all_of_a_fix(here, read_only):
     assert {path: path.read_bytes() for path in here.glob("h/*")} == before
     (here / "h" / read_only).chmod(0o644)
     assert "Changed 2 headers" in run(*command).err
+
+
+@pytest.mark.parametrize("command", ["capture app.exe", "def b/geo.dll"])
+def test_waivers_in_the_folder_of_manifests_are_not_replaced(here, command):
+    write("b/geo.dll", forge.dll(["f"]))
+    write("app.exe", forge.dll([], {"geo.dll": ["f", "g"]}))
+    run("init", "b", "-c", "app.exe")
+    before = (here / "abi/known.toml").read_bytes()
+    assert run(*command.split(), "-o", "abi/known.toml").code == 2
+    assert (here / "abi/known.toml").read_bytes() == before
+    assert [run("capture", "app.exe", "-o", "abi/app.toml").code for _ in range(2)] == [0, 0]

@@ -97,6 +97,9 @@ def test_files_of_the_released_version_give_its_verdicts(released_files, line):
     assert released.errors_in(done.json) == sorted(then["errors"] + released.MISSED.get(line, []))
     # Less is internal today, so those lists may be empty.
     fields = {field for field in then["fields"] if not field.startswith("/left_out/dlls/")}
+    if line == "diff tables.json tables/new -m fields.toml":
+        # Only an unused waiver had a place, and a run without types calls none of a field unused.
+        fields -= {"/findings/location/file", "/findings/location/line"}
     assert released.fields_in(done.json) >= fields
 
 

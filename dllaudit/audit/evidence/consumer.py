@@ -127,6 +127,7 @@ class ConsumerCheck:
             evidence.not_checked += absence_notes(graph)
         evidence.not_checked += requirement_notes(graph)
         evidence.record(Check.ENTRIES if consumer.is_manifest else Check.IMPORTS, problems, copies)
+        evidence.files.append(consumer.name)
         evidence.assumed += (dll for dll in graph.assumed if not is_system_dll(dll))
         evidence.note(other_error_notes(consumer), needs_input=True)
         dlls = {result.dll for result in results if result.dll}

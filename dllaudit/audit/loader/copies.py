@@ -78,6 +78,10 @@ class Copies:
     def variants(self) -> set[tuple[str, Flavour]]:
         return {variant_of(module) for module in self._by_path.values()}
 
+    @cached_property
+    def names(self) -> set[str]:
+        return {module.name for module in self._by_path.values()}
+
     def needed_by(self, importer: Module, dll: str) -> Copy:
         """Identify a copy by its importer, whose machine and flavour tell it from others."""
         machine, flavour = importer.machine, flavour_of(importer)

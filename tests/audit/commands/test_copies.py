@@ -274,3 +274,16 @@ def test_old_release_inside_the_new_build_is_refused(here, command):
     write("p/bin/geo.dll", forge.dll(["f"]))
     done = run(*command.split())
     assert (done.code, "p/last lies in p" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("option", ["-o", "--update"])
+def test_captured_needs_keep_their_machines(here, option):
+    names = {"x64": "f", "x86": "_f@4"}
+    for machine, name in names.items():
+        write(f"b/{machine}/geo.dll", forge.dll([name], machine=machine))
+        write(f"apps/{machine}/app.exe", forge.dll([], {"geo.dll": [name]}, machine=machine))
+    run("capture", "apps/x64", "-o", "m.toml")
+    run("capture", "apps", option, "m.toml")
+    assert run_json("check", "b", "-m", "m.toml").statuses == ["ok", "ok"]
+    write("b/x86/geo.dll", forge.dll(["other"], machine="x86"))
+    assert failing_paths(run_json("check", "b", "-m", "m.toml")) == {"b/x86/geo.dll"}

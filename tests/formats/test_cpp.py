@@ -165,3 +165,9 @@ def test_a_header_and_its_definitions_that_include_each_other():
         api='int a();\n#ifdef ONLY\n#include "inl.h"\n#endif',
     )
     assert (found["api"].condition, found["inl"].condition) == ((), ("defined(ONLY)",))
+
+
+def test_an_unknown_macro_after_a_fields_name():
+    text = "struct S { size_t a __dv; Stream* b __dv; const Id __c; struct T __d; std::byte __e; };"
+    (found,) = contents(text).classes
+    assert [each.name for each in found.fields] == ["a", "b", "__c", "__d", "__e"]

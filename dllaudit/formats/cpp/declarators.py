@@ -195,6 +195,9 @@ def statement_of(tokens: list[Token], owner: str = "") -> Statement:
             at += 1
         elif following.text == ";" and (ending := _ending_by_name(text, kept)):
             kept += (Token("=", token.position), Token(ending, token.position))
+        elif following.text == ";" and text[:2] == "__" and _follows_name(kept):
+            # As in `int size __unused;`, it is a macro although it is not in capitals.
+            continue
         elif arguments is not None and text != owner and _is_macro_call(tokens, at, found):
             if mark := mark_by_name(text):
                 found.marks.append(Token(mark + text, token.position))
@@ -210,11 +213,16 @@ def statement_of(tokens: list[Token], owner: str = "") -> Statement:
     return found
 
 
+def _follows_name(before: list[Token]) -> bool:
+    """Whether these are a type and a name, with nothing after that."""
+    is_valued = any(token.text in ("=", ":") for token in before)
+    return not is_valued and bool(before) and is_name(before[-1].text) and _ends_with_name(before)
+
+
 def _wraps_parameters(word: str, arguments: list[Token], before: list[Token]) -> bool:
     """Whether it is the likes of `OF` in `int f OF((int))`."""
-    is_after_name = len(before) > 1 and is_name(before[-1].text) and _ends_with_name(before)
     is_only_list = all(token.text != "(" for token in before) and len(arguments) == 1
-    return is_after_name and is_only_list and _LIKE_A_WRAPPER.fullmatch(word) is not None
+    return is_only_list and _follows_name(before) and _LIKE_A_WRAPPER.fullmatch(word) is not None
 
 
 def _ending_by_name(word: str, before: list[Token]) -> str | None:

@@ -150,6 +150,46 @@ BREAKS = {
         "enum V { V1, V2, [[|V3,]] V_LATEST = [[V2|V3]] }; int use(enum V);",
         ("warning", "enum-changed", "V", "V_LATEST", 1, 2),
     ),
+    "field_of_a_template": (
+        "template <class T, int N> struct B { T a[N]; [[|T more;]] int z; };"
+        "struct S { B<short, 2 * 3>* b; };" + USE,
+        ("error", "field-changed", "B<short, 6>", "z", 12, 16),
+    ),
+    "class_within_a_template": (
+        "template <class T> struct B { typedef T V; struct N { V v; [[|V w;]] N* next; }; };"
+        "int use(B<double>::N*);",
+        ("error", "field-changed", "B<double>::N", "next", 8, 16),
+    ),
+    "virtual_of_a_template_base": (
+        "template <class T> struct B { [[|virtual T x();]] virtual void f(T); };"
+        "struct S : B<int> { virtual void f(int); };" + USE,
+        ("error", "virtual-moved", "B<int>", "f", 0, 1),
+    ),
+    "specialization": (
+        "template <class T> struct B { T a; };"
+        "template <class T> struct B<T*> { [[|T more;]] T a; }; int use(B<short*>*, B<int>*);",
+        ("error", "field-changed", "B<short*>", "a", 0, 2),
+    ),
+    "typedef_of_a_full_specialization": (
+        "template <class T> struct Of { typedef char type; };"
+        "template <> struct Of<int> { typedef [[int|float]] type; };"
+        "template <class T> struct B { typename Of<T>::type a; }; int use(B<int>*, B<long>*);",
+        ("error", "field-changed", "B<int>", "a", "int", "float"),
+    ),
+    "template_that_may_be_specialized": (
+        "template <class T, class = void> struct B { [[|int more;]] int a; };"
+        "template <class T> struct B<T, std::enable_if_t<big<T>>> {}; int use(B<int>*);",
+        ("warning", "field-changed", "B<int>", "a", 1, 2),
+    ),
+    "template_behind_an_alias": (
+        "template <class T> struct B { [[|int more;]] int a; };"
+        "template <class T> using A = B<T>; int use(A<int>*);",
+        ("error", "field-changed", "B<T>", "a", 0, 4),
+    ),
+    "private_field_of_another_unknown_type": (
+        "template <class T> class B { [[Full<T> k|Diagonal<T> d]]; int z; }; int use(B<int>*);",
+        ("warning", "field-changed", "B<int>", "k", "Full<int>", "Diagonal<int>"),
+    ),
     "virtual_after_an_unknown_base": (
         "struct S : Other { void f() override; [[|virtual int x();]] virtual int a(); };" + USE,
         ("error", "virtual-moved", "S", "a", 0, 1),
@@ -188,6 +228,17 @@ TIDIED = {
     + USE,
     "type_that_nothing_names": "struct T { [[|int more;]] int a; }; int use(int);",
     "internal_enum": "namespace detail { enum { A, [[|X,]] B }; } int use(int);",
+    "template": "[[template <class T, int N> class B { T a[N]; Other<T> o; char c[sizeof(T) + X];"
+    "typename T::V v; virtual T f(T); };|template <typename U, int M> class B { /* all */ U all[M];"
+    "Other<U> other; char c[sizeof(U) + X]; typename U::V v; virtual U f(U u); };]]"
+    "int use(B<Unknown, 2>*);",
+    "template_that_nothing_names": "template <class T> struct B { [[|T x;]] T a; }; int use(int);",
+    "template_that_is_specialized": "template <class T> struct B { [[|T x;]] T a; };"
+    "template <> struct B<bool> { int bits; }; int use(B<bool>*);",
+    "default_argument_spelled_out": "template <class T, int N = 4> struct B { T a; };"
+    "struct S { B<int[[|, 4]]> b; };" + USE,
+    "endless_templates": "template <class T> struct A { A<A<T>>* a; A<T*>* p; };"
+    "template <int N> struct C { C<N + 1>* c; }; [[int|long]] use(A<int>*, C<0>*);",
     "circle": "typedef B A; typedef A B; struct S : S { S s; A a; }; [[int|long]] use(S*);",
 }
 
@@ -265,6 +316,14 @@ def test_class_of_a_cpp_export_has_its_pure_virtuals_compared():
     sink = "struct Sink { Sink(); virtual int open() = 0; [[|virtual int flush() = 0;]]"
     put(f"namespace n {{ {sink} virtual int close() = 0; }}; }}", ["??0Sink@n@@QEAA@XZ"])
     assert roots() == [("error", "virtual-moved", "n::Sink", "close", 1, 2)]
+
+
+def test_template_whose_instantiation_is_exported_is_compared_also_from_a_snapshot():
+    box = "template <class T> struct Box { Box(); [[|T more;]] T a; };"
+    put(f"namespace n {{ {box} }}", ["??0?$Box@N@n@@QEAA@XZ"])
+    assert run("exports", "old", "-o", "old.json").code == 0
+    for old in ("old", "old.json"):
+        assert roots(old, "new") == [("error", "field-changed", "n::Box<double>", "a", 0, 8)]
 
 
 def test_mingw_does_not_group_overloads():

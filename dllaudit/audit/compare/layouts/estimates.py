@@ -99,7 +99,9 @@ class Estimates:
         self.old, self.new = _Side(then, old), _Side(now, new)
         self._guesses = self.old.guesses(), self.new.guesses()
         self._texts = self.old.enumerator_texts(), self.new.enumerator_texts()
+        instances = (side.entry and side.entry.instance for side in (self.old, self.new))
         self._is_doubtful = self.old.doubts() != self.new.doubts()
+        self._is_doubtful |= any(each.is_doubtful for each in instances if each)
 
     def is_guess(self, change: Problem) -> bool:
         """Whether a binary's own word on this change would be better."""

@@ -184,25 +184,25 @@ class BuildHeaderTypes:
     def _are_alike(self) -> bool:
         return not may_change_types(*self._headers)
 
-    def _read(self, side: int, pointer_size: int, is_msvc: bool) -> Definitions:
-        return Definitions(Layouts(self._headers[side], pointer_size), is_msvc)
+    def _read(self, side: int, pointer_size: int, *, is_msvc: bool) -> Definitions:
+        return Definitions(Layouts(self._headers[side], pointer_size), is_msvc=is_msvc)
 
     def _exports(self, side: int, module: Module) -> DeclaredExports:
         pointer_size = 4 if module.machine in ("x86", "arm") else 8
         is_msvc = not any(name.startswith(("_Z", "__Z")) for name in module.by_name)
-        return DeclaredExports(self._definitions(side, pointer_size, is_msvc), module)
+        return DeclaredExports(self._definitions(side, pointer_size, is_msvc=is_msvc), module)
 
     def compare(
         self, old: Module, new: Module, pdbs: TypeComparison | None, evidence: Evidence
     ) -> tuple[bool, HeaderComparison | None]:
         """Say whether the headers are of this DLL, and compare them unless they are the same."""
         then = self._exports(0, old)
-        if not then.declares_any():
-            return False, None
-        if self._are_alike:
-            return True, None
-        now = self._exports(1, new)
         try:
+            if not then.declares_any():
+                return False, None
+            if self._are_alike:
+                return True, None
+            now = self._exports(1, new)
             then.read()
             now.read()
             if not (now.types or now.owners):

@@ -24,6 +24,7 @@ from dllaudit.audit.compare.layouts.equivalence import (
     all_fields,
     is_empty,
     is_reserved,
+    is_unknown,
     leaves,
     overlap,
     own_fields,
@@ -221,7 +222,8 @@ class RecordComparison:
         are_standard = all(
             isinstance(f.type, Named) and is_standard(f.type.name) for f in (was, now)
         )
-        return was.access == "private" and place(was) == place(now) and not are_standard
+        is_in_place = place(was) == place(now) and not any(is_unknown(f.type) for f in (was, now))
+        return was.access == "private" and is_in_place and not are_standard
 
     def _is_other_member(self, was: Field, now: Field) -> bool:
         """Whether a union's pointer became one of those that the union held before."""

@@ -33,7 +33,7 @@ from dllaudit.names.signature import spell
 class Definitions:
     """One release's types for one kind of target. A type's index is its place in `origins`."""
 
-    def __init__(self, layouts: Layouts, is_msvc: bool) -> None:
+    def __init__(self, layouts: Layouts, *, is_msvc: bool) -> None:
         self.layouts, self.scopes, self.reader = layouts, layouts.scopes, layouts.reader
         self._is_msvc = is_msvc
         self.origins: list[Entry | Foreign] = []
@@ -65,7 +65,7 @@ class Definitions:
                 )
 
     def _of_signature(
-        self, result: str, parameters: tuple[str, ...] | None, is_method: bool
+        self, result: str, parameters: tuple[str, ...] | None, *, is_method: bool
     ) -> Type:
         """Give the type that a linker name spells."""
         written = self.reader.type(result, Context())
@@ -75,7 +75,8 @@ class Definitions:
         return replace(found, has_this=is_method) if isinstance(found, Function) else found
 
     def _named(self, origin: Entry | Foreign) -> Named:
-        size = self.layouts.extent(Written(origin, "")).size
+        extent = self.layouts.extent(Written(origin, ""))
+        size = extent.size
         if isinstance(origin, Foreign):
             name, index = origin.name, None
             if origin.arguments or name.startswith("std::"):
@@ -86,7 +87,10 @@ class Definitions:
         tag = origin.fact.tag if isinstance(origin.fact, Class) else "enum"
         self.origins.append(origin)
         name, index = "::".join(path), len(self.origins) - 1
-        return Named(tag, name, size, index, name, is_anonymous=UNNAMED in name)
+        is_anonymous = any(part.startswith(UNNAMED) for part in path)
+        # Another instantiation in its place may then be the same, under other spellings.
+        is_unknown = bool(origin.instance and extent.guesses)
+        return Named(tag, name, size, index, name, is_anonymous=is_anonymous, is_unknown=is_unknown)
 
     def _reached(self, index: int) -> Reached:
         origin, definition = self.origins[index], self._defined(index).definition
@@ -95,7 +99,8 @@ class Definitions:
             return Reached(definition, "standard", arguments=arguments)
         if origin.name[0] == "std":
             return Reached(definition, "standard")
-        return Reached(definition, "public", self._tables.tables(index))
+        arguments = tuple(map(self.named, self.reader.arguments.get(origin, ())))
+        return Reached(definition, "public", self._tables.tables(index), arguments)
 
     def _define(self, index: int) -> Defined:
         origin = self.origins[index]

@@ -44,25 +44,24 @@ def _facts(header: Header) -> Iterator[bytes]:
     for found in contents.declarations:
         if found.parameters is not None and found.owner is not None:
             methods.setdefault(found.owner, []).append(found)
-        elif not found.template_parameters and (found.value or not found.says_inline):
+        elif found.value or not (found.template_parameters or found.says_inline):
             facts.append(_placeless(found))
     for enum in contents.enums:
         enumerators = tuple(replace(each, line=0) for each in enum.enumerators)
         facts.append(replace(enum, line=0, enumerators=enumerators))
     for index, head in enumerate(contents.classes):
-        if not head.is_template:
-            own, fields = head.name[-1].base, tuple(replace(each, line=0) for each in head.fields)
-            members = methods.get(index, [])
-            # A plain overload decides where the virtual ones of its name go.
-            names = {
-                own,
-                f"~{own}",
-                "operator=",
-                *(m.name[-1].base for m in members if m.is_virtual),
-            }
-            shaping = [_placeless(each) for each in members if each.name[-1].base in names]
-            body = replace(head, line=0, insertion=0, owner=None, fields=fields, usings=())
-            facts.append((body, shaping))
+        own, fields = head.name[-1].base, tuple(replace(each, line=0) for each in head.fields)
+        members = methods.get(index, [])
+        # A plain overload decides where the virtual ones of its name go.
+        names = {
+            own,
+            f"~{own}",
+            "operator=",
+            *(m.name[-1].base for m in members if m.is_virtual),
+        }
+        shaping = [_placeless(each) for each in members if each.name[-1].base in names]
+        body = replace(head, line=0, insertion=0, owner=None, fields=fields, usings=())
+        facts.append((body, shaping))
     return (msgpack.encode((fact, contents.options)) for fact in facts)
 
 

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from dllaudit.audit.declared.types.definitions import Definitions
+from dllaudit.audit.declared.types.reading import spaced
 from dllaudit.audit.declared.types.scopes import Context, Entry
-from dllaudit.formats.cpp.tokens import split
 from dllaudit.model.headers import Class, Declaration, Enum, Header
 from dllaudit.model.module import Module
 from dllaudit.model.public_types import PublicTypes, Reached, links_in
 from dllaudit.model.types import Array, Function, Named, Pointer, Primitive, Record, Type
 from dllaudit.names.class_names import is_internal_scope
 from dllaudit.names.linker_name import signature_of
-from dllaudit.names.signature import Signature, bases
+from dllaudit.names.signature import Signature, bases, spell
 
 # The first two identifiers of a C++ name, of which the first is empty for such as an operator.
 _MSVC_START = re.compile(r"\?(?:\?_?[0-9A-Z])?([^@]*)@([^@]*)")
@@ -50,7 +50,9 @@ class DeclaredExports:
         """Rule most foreign names out, without the cost of demangling them."""
         start = _MSVC_START.match(name)
         types, values = self._scopes.types, self._scopes.values
-        return not start or start[1] in types or start[2] in types or start[1] in values
+        # `?$` starts the name of a template.
+        is_member = start and any(each.removeprefix("?$") in types for each in start.groups())
+        return not start or is_member or start[1] in values
 
     def _entry(self, export: Signature) -> Entry | None:
         name, scopes = bases(export.name), self._scopes
@@ -60,8 +62,11 @@ class DeclaredExports:
             if not found and self._module.machine == "x86":
                 found = scopes.values.named((name[-1].removeprefix("_"),))
             return scopes.best([each for each in found if isinstance(each.fact, Declaration)])
-        if name[0] == "std" or any(part.arguments for part in export.scope):
+        if name[0] == "std":
             return None
+        if any(part.arguments for part in export.scope):
+            form = self.definitions.reader.type(spaced(spell(export.scope)), Context()).form
+            return form if isinstance(form, Entry) and isinstance(form.fact, Class) else None
         owner = scopes.find_type(name[:-1], Context()) if export.scope else None
         if owner and isinstance(owner.fact, Class) and not owner.is_forward:
             return owner
@@ -71,8 +76,10 @@ class DeclaredExports:
     def read(self) -> None:
         definitions, reader = self.definitions, self.definitions.reader
         for label, export, entry in self._declared():
-            self._homes.add(entry.header)
-            self._namespaces.add(entry.name[:-1][:1])
+            # The template may be another library's.
+            if not entry.instance:
+                self._homes.add(entry.header)
+                self._namespaces.add(entry.name[:-1][:1])
             if isinstance(entry.fact, Declaration):
                 self.declarations[label] = entry
             else:
@@ -82,8 +89,8 @@ class DeclaredExports:
                 self.types[label] = definitions.type(reader.declaration(entry.fact, entry.around))
             elif export.type or export.parameters:
                 self.types[label] = definitions.of_signature(
-                    _spaced(export.type or "void"),
-                    export.parameters and tuple(map(_spaced, export.parameters)),
+                    spaced(export.type or "void"),
+                    export.parameters and tuple(map(spaced, export.parameters)),
                     is_method=bool(export.access) and export.storage != "static",
                 )
 
@@ -188,8 +195,3 @@ def _takes_any_pointer(found: Type) -> bool:
         case Function():
             return any(map(_takes_any_pointer, (found.returns, *found.parameters)))
     return False
-
-
-def _spaced(text: str) -> str:
-    """Spell a demangled type as a header's facts do."""
-    return " ".join(split(text.replace(">", " > ")))

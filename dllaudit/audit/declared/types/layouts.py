@@ -19,6 +19,8 @@ from dllaudit.model.types import Primitive
 
 
 class PlacedBase(NamedTuple):
+    """A base class and where it lies."""
+
     type: Written
     listed: Base
     # For a virtual base, that of the pointer to the table of virtual bases.
@@ -27,6 +29,8 @@ class PlacedBase(NamedTuple):
 
 
 class PlacedField(NamedTuple):
+    """A field and where it lies."""
+
     type: Written
     declared: Field
     offset: int
@@ -35,6 +39,8 @@ class PlacedField(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """The room that a class takes, and where its parts lie."""
+
     extent: Extent
     bases: Sequence[PlacedBase] = ()
     virtual_bases: Sequence[PlacedBase] = ()
@@ -44,6 +50,8 @@ class Layout(NamedTuple):
 
 
 class Layouts:
+    """The layouts of one release's classes, for one size of pointer."""
+
     def __init__(self, headers: Sequence[Header], pointer_size: int) -> None:
         self.pointer_size = pointer_size
         self.scopes = Scopes(headers, is_x86=pointer_size == 4)
@@ -109,10 +117,12 @@ class Layouts:
     def _lay_out(self, entry: Entry) -> Layout:
         head = entry.fact
         assert isinstance(head, Class)
-        room = Placement(head.tag == "union", head.packing)
+        room = Placement(is_union=head.tag == "union", packing=head.packing)
         room.required = self._alignment(head.alignment, entry, room)
         if head.is_partial:
             room.guesses.add("a macro")
+        if entry.instance and entry.instance.is_doubtful:
+            room.guesses.add("a specialization")
         listed = [PlacedBase(self._part(b.type, entry.around), b) for b in head.bases]
         # Those with a virtual table come first.
         direct = [base for base in listed if not base.listed.is_virtual]
@@ -129,7 +139,7 @@ class Layouts:
         is_own = not is_extending and self._needs_table(entry, listed)
         shift = room.prepend_table_pointer(self.pointer_size) if is_own else 0
         return Layout(
-            room.finish([self.extent(base.type) for base in shared], is_own or is_extending),
+            room.finish([self.extent(b.type) for b in shared], has_table=is_own or is_extending),
             [base._replace(offset=base.offset + shift) for base in bases],
             [base._replace(offset=pointer + shift) for base in shared],
             [each._replace(offset=each.offset + shift) for each in fields],
@@ -193,5 +203,5 @@ class Layouts:
         value = self.reader.value(text, entry.inside)
         if value.is_certain and value.number >= 0:
             return value.number
-        room.guesses.add(text)
+        room.guesses.add(entry.inside.substituted(text))
         return 1

@@ -21,6 +21,8 @@ class Extent(NamedTuple):
 
 
 class Member(NamedTuple):
+    """A field or hidden pointer that is to be placed."""
+
     extent: Extent
     bit_width: int | None = None
 
@@ -77,7 +79,7 @@ class Placement:
         self.alignment = max(self.alignment, min(pointer_size, self.packing or pointer_size))
         return shift
 
-    def finish(self, virtual_bases: Sequence[Extent], has_table: bool) -> Extent:
+    def finish(self, virtual_bases: Sequence[Extent], *, has_table: bool) -> Extent:
         self.size = base_size = _aligned(self.size, self.alignment)
         for base in virtual_bases:
             self._take(base, base.base_size)

@@ -1,5 +1,6 @@
 """Finds what a name in a header stands for, by the scopes of C++."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -21,6 +22,20 @@ from dllaudit.names.signature import bases, is_within
 
 # Headers are preprocessed as for x64, with these tests left open.
 _X64_TESTS = {f"defined({name})" for name in ("_WIN64", "_M_X64", "_M_AMD64")}
+_UNQUALIFIED = re.compile(r"(?<!::)(?<!:: )\b\w+")
+
+
+class Instance(NamedTuple):
+    """An instantiation of a class template."""
+
+    # Such as `geo::Box<int>`.
+    name: str
+    head: Class
+    # Each parameter, also of the templates around it, and the spelling of its argument.
+    arguments: tuple[tuple[str, str], ...]
+    outer: "Instance | None" = None
+    # A specialization may apply in place of `head`.
+    is_doubtful: bool = False
 
 
 class Context(NamedTuple):
@@ -28,6 +43,17 @@ class Context(NamedTuple):
 
     header: Header | None = None
     scope: Bases = ()
+    instance: Instance | None = None
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        return dict(self.instance.arguments) if self.instance else {}
+
+    def substituted(self, text: str) -> str:
+        """Put the arguments of templates in place of their parameters."""
+        if not (arguments := self.arguments):
+            return text
+        return _UNQUALIFIED.sub(lambda word: arguments.get(word[0], word[0]), text)
 
 
 class Entry(NamedTuple):
@@ -40,14 +66,16 @@ class Entry(NamedTuple):
     enum: "Entry | None" = None
     # It is a nested class that is only declared here.
     is_forward: bool = False
+    # The instantiation that it is, or is a member of.
+    instance: Instance | None = None
 
     @property
     def around(self) -> Context:
-        return Context(self.header, self.name[:-1])
+        return Context(self.header, self.name[:-1], self.instance)
 
     @property
     def inside(self) -> Context:
-        return Context(self.header, self.name)
+        return Context(self.header, self.name, self.instance)
 
 
 class _Table:
@@ -70,7 +98,7 @@ class _Table:
 class Scopes:
     """The names of one release's headers, as a build with no options sees them."""
 
-    def __init__(self, headers: Sequence[Header], is_x86: bool) -> None:
+    def __init__(self, headers: Sequence[Header], *, is_x86: bool) -> None:
         self._is_x86 = is_x86
         self.types, self.values = _Table(), _Table()
         self.enums: list[Entry] = []
@@ -88,10 +116,10 @@ class Scopes:
         contents = header.contents
         for position, head in enumerate((*contents.classes, *contents.class_heads)):
             is_forward = position >= len(contents.classes)
-            if not any(part.arguments for part in head.name):
+            if not (is_forward and is_specialized(head)):
                 name = bases(head.name)
                 self.types.add(entry := Entry(header, name, head, is_forward=is_forward), name)
-                if not (is_forward or head.is_template):
+                if not (is_forward or head.is_template or is_specialized(head)):
                     self.classes.append(entry)
         for enum in contents.enums:
             self.enums.append(entry := Entry(header, bases(enum.name), enum))
@@ -118,7 +146,9 @@ class Scopes:
 
     def name_of(self, entry: Entry) -> Bases:
         """Give a type's name, which may be that of its typedef."""
-        return self._typedef_names.get((entry.header, entry.name[-1]), entry.name)
+        name = self._typedef_names.get((entry.header, entry.name[-1]), entry.name)
+        instance = entry.instance
+        return (instance.name, *name[len(instance.head.name) :]) if instance else name
 
     def options_for(self, fact: Fact, header: Header) -> set[str]:
         """List the tests around a fact that fail where no option is defined."""
@@ -139,6 +169,7 @@ class Scopes:
             is_near = header is None or entry.header is header
             return (
                 entry.is_forward,
+                isinstance(entry.fact, Class) and is_specialized(entry.fact),
                 len(self.options_for(entry.fact, entry.header)),
                 not is_near,
                 isinstance(entry.fact, Alias),
@@ -148,9 +179,9 @@ class Scopes:
 
         return entries[0] if len(entries) == 1 else min(entries, key=rank, default=None)
 
-    def find_type(self, path: Bases, context: Context, is_tagged: bool = False) -> Entry | None:
+    def find_type(self, path: Bases, context: Context, *, is_tagged: bool = False) -> Entry | None:
         """Find a class, enum or typedef. After `struct` and the like, a typedef is not meant."""
-        for found in self._candidates(self.types, path, context, is_tagged):
+        for found in self._candidates(self.types, path, context, may_be_nested=is_tagged):
             if path[-1].startswith(UNNAMED):
                 found = [each for each in found if each.header is context.header]
             # `using a::B` and `typedef struct B B` do not stand for themselves.
@@ -158,15 +189,35 @@ class Scopes:
             if is_tagged:
                 found = [each for each in found if not isinstance(each.fact, Alias)]
             if found:
-                return self.best(found, context.header)
+                return self._bound(found, context)
         return None
 
     def find_value(self, path: Bases, context: Context) -> Entry | None:
-        found = next(filter(None, self._candidates(self.values, path, context, True)), [])
+        found = next(
+            filter(None, self._candidates(self.values, path, context, may_be_nested=True)), []
+        )
+        return self._bound(found, context)
+
+    def find_member(self, owner: Entry, name: str) -> Entry | None:
+        """Find a type that a class has or inherits."""
+        found = next(filter(None, self._members(self.types, (*owner.name, name))), [])
+        return self._bound(found, owner.inside)
+
+    def _bound(self, found: list[Entry], context: Context) -> Entry | None:
+        """Choose a meaning. A template's member is that of the instantiation that names it."""
+        instance = context.instance
+        while instance and found:
+            head = instance.head.name
+            if found[0].name[: len(head)] == bases(head):
+                own = [e for e in found if (e.enum or e).fact.name[: len(head)] == head]
+                entry = self.best(own, context.header)
+                enum = entry and entry.enum and entry.enum._replace(instance=instance)
+                return entry and entry._replace(instance=instance, enum=enum)
+            instance = instance.outer
         return self.best(found, context.header)
 
     def _candidates(
-        self, table: _Table, path: Bases, context: Context, may_be_nested: bool
+        self, table: _Table, path: Bases, context: Context, *, may_be_nested: bool
     ) -> Iterator[list[Entry]]:
         """List the meanings of a name from the innermost scope outwards."""
         known, scope = table.ending_in(path[-1]), context.scope
@@ -219,6 +270,11 @@ class Scopes:
             return self._scope_named(_path(entry.fact.type), entry.around)
         finally:
             self._followed.discard(entry)
+
+
+def is_specialized(head: Class) -> bool:
+    """Whether a class is a specialization of a template, or lies in one."""
+    return any(part.arguments for part in head.name)
 
 
 def _path(text: str) -> Bases:

@@ -7,7 +7,7 @@ from dllaudit.model.types import Primitive
 
 
 class Foreign(NamedTuple):
-    """A type of which the headers give only the name: a template's, or another library's."""
+    """A type of which the headers give only the name: another library's, or a standard one."""
 
     name: str
     # The library's own types that its name holds.
@@ -16,15 +16,21 @@ class Foreign(NamedTuple):
 
 
 class PointerTo(NamedTuple):
+    """A pointer or a reference."""
+
     target: "Written"
 
 
 class ArrayOf(NamedTuple):
+    """An array, whose length is 0 if it is open."""
+
     element: "Written"
     length: int
 
 
 class FunctionOf(NamedTuple):
+    """The type of a function."""
+
     returns: "Written"
     parameters: tuple["Written", ...]
     convention: str

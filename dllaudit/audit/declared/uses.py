@@ -1,7 +1,7 @@
 """Which names the code in headers uses. A consumer compiles that code, and so imports them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import ChainMap, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from dllaudit.audit.declared.classes import Classes
@@ -45,19 +45,23 @@ class Uses:
             return len(name) > 1 and name[-2] in words
         return leaf in words
 
-    def _words_within(self, scope: Bases) -> set[str]:
+    def _words_within(self, scope: Bases) -> Collection[str]:
         friends = [name for placed in self._classes.named(scope) for name in placed.head.friends]
         texts = [text for name in (scope[-1], *friends) for text in self._by_class.get(name, ())]
-        if any(not self._classes.ending_in((name,)) for name in friends):
-            # A friend function's body may stand outside any class.
-            texts += self._by_class.get("", ())
-        return self._with_macros(word for text in texts for word in text.split())
+        # A friend function's body may stand outside any class.
+        has_function = any(not self._classes.ending_in((name,)) for name in friends)
+        return ChainMap(self._words_of(texts), self._outside_classes if has_function else {})
 
-    def _with_macros(self, words: Iterable[str]) -> set[str]:
-        found = set(words)
+    @cached_property
+    def _outside_classes(self) -> dict[str, None]:
+        return self._words_of(self._by_class.get("", ()))
+
+    def _words_of(self, texts: Iterable[str]) -> dict[str, None]:
+        """Collect the words of this code, and of the macros that it expands."""
+        found = {word for text in texts for word in text.split()}
         pending = list(found)
         for word in pending:
             new = {each for text in self._macros.get(word, ()) for each in text.split()} - found
             found |= new
             pending += new
-        return found
+        return dict.fromkeys(found)

@@ -216,7 +216,7 @@ class Planner:
         found: dict[str, Declared] = {}
         for header, source in self.library.headers.sources.items():
             for each in header.contents.declarations:
-                if each.parameters is None and each.is_defined:
+                if each.parameters is None and each.is_defined and each.value[:1] != '"':
                     end = source.text.find(";", each.insertion)
                     if all(source.text.find(sign, each.insertion, end) < 0 for sign in "&*"):
                         continue

@@ -82,6 +82,8 @@ class Problem:
     cause: Cause | None = None
     # The binaries that need it.
     importers: tuple[str, ...] = ()
+    # Of an absent DLL: the stable names of the binaries that cannot load without its importers.
+    dependents: frozenset[str] = frozenset()
     # The type or function, by its qualified name, and the member of it.
     subject: str | None = None
     member: str | None = None
@@ -131,6 +133,11 @@ class Problem:
     @property
     def importer(self) -> str | None:
         return self.importers[0] if self.importers else None
+
+    @property
+    def users(self) -> tuple[str, ...]:
+        """The importers and the dependents, each of which a waiver has to take in."""
+        return (*self.importers, *self.dependents)
 
     @property
     def copy_labels(self) -> tuple[str, ...]:

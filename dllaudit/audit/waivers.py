@@ -151,7 +151,7 @@ class Waivers:
         problem = failure.problem
         stated_at = problem.location
         manifest = stated_at.path if stated_at and stated_at.path in self.manifests else None
-        cases = set(product(problem.copies or [None], problem.importers or [None]))
+        cases = set(product(problem.copies or [None], problem.users or [None]))
         open_cases, first = set(cases), None
         for position, policy, waiver in self._candidates(failure):
             applies = manifest in (None, policy.path) or policy.owner is None
@@ -367,7 +367,7 @@ def _known_failure(problems: list[Problem], limits: Limits) -> KnownFailure:
         return KnownFailure(f"What {first.dll} has lost", first.key, note, limits=limits)
     # A changed layout breaks whoever uses it, so one that is known without a user is known for all.
     if all(problem.importers for problem in problems) and not first.has_importer_in_key:
-        names = {stable_dll_name(base_name(n)) for problem in problems for n in problem.importers}
+        names = {stable_dll_name(base_name(n)) for problem in problems for n in problem.users}
         limits = limits._replace(importers=tuple(sorted(names)))
     symbols = tuple(dict.fromkeys(name for problem in problems for name in problem.symbols))
     return KnownFailure(first.rule, first.key, first.message, symbols, limits)

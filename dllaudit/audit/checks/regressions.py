@@ -1,6 +1,6 @@
 """Faults that only an earlier build shows, and which faults are new since then."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -62,6 +62,10 @@ class KnownProblems:
             for name, copies in old.by_stable_name.items()
             if len(set(map(flavour_of, copies))) > 1
         }
+        problems = list(problems)
+        self.dependents: dict[object, set[str]] = defaultdict(set)
+        for problem in problems:
+            self.dependents[self._identity(problem, None)] |= problem.dependents
         self.counts = Counter(
             (self._identity(problem, symbol), problem.circumstance is None)
             for problem in problems
@@ -84,6 +88,8 @@ class KnownProblems:
     def _take(self, problem: Problem, symbol: str | None) -> bool:
         """Each old fault answers for one new one, as a DLL can have copies, and none graver."""
         identity = self._identity(problem, symbol)
+        if not problem.dependents <= self.dependents[self._identity(problem, None)]:
+            return False
         for was_grave in (False, True) if problem.circumstance else (True,):
             if self.counts[identity, was_grave]:
                 self.counts[identity, was_grave] -= 1

@@ -1,7 +1,7 @@
 """All that gets loaded, starting from some binaries."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, pairwise
@@ -73,6 +73,18 @@ class LoadGraph:
         """The roots that delvewheel has renamed, under the names that they had."""
         return {stable_dll_name(m.name): m.name for m in self.roots if has_hash(m.name)}
 
+    @cached_property
+    def _importers(self) -> dict[Module, list[Module]]:
+        importers = defaultdict(list)
+        for edge in self.edges:
+            for module in () if edge.is_delayed else edge.loaded:
+                importers[module].append(edge.importer)
+        return importers
+
+    def dependents(self, modules: Iterable[Module]) -> set[Module]:
+        """Find the binaries that cannot load without these, which are among them."""
+        return reached(modules, self._importers)
+
     def is_deferred(self, edge: Edge) -> bool:
         """Whether the edge is followed only on first use of a delay import."""
         return edge.is_delayed or edge.importer in self.delayed
@@ -89,6 +101,16 @@ class LoadGraph:
         while module:
             yield module
             module = self.parents[module]
+
+
+def reached(starts: Iterable[Module], links: Mapping[Module, list[Module]]) -> set[Module]:
+    """Follow the links from these modules as far as they lead."""
+    pending, seen = list(starts), set()
+    while pending:
+        if (module := pending.pop()) not in seen:
+            seen.add(module)
+            pending += links.get(module, ())
+    return seen
 
 
 def whole_graph(build: Build, settings: Settings) -> LoadGraph:

@@ -95,3 +95,17 @@ def test_stdcall_function_that_keeps_its_plain_name(here, consumer, offered, cod
         write(f"{root}/geo.lib", forge.lib("geo.dll", [name], "x86", undecorates=True))
     write("app.exe", forge.dll([], {"geo.dll": ["f"]}, machine="x86"))
     assert run("diff", "old", "new", *consumer).code == code
+
+
+@pytest.mark.parametrize("command", ["diff old new", "release new -m k.toml", "deps new -m k.toml"])
+def test_known_absence_does_not_excuse_a_dll_that_now_loads_its_importer(here, command):
+    for root in ("old", "new"):
+        write(f"{root}/core.dll", forge.dll(["f"]))
+        write(f"{root}/plugin.dll", forge.dll(["p"], {"libpq.dll": ["connect"]}))
+        write(f"{root}/tool.exe", forge.dll([], {"plugin.dll": ["p"]}))
+    run("release", "old", "--write-waivers", "k.toml")
+    write("new/core.dll", forge.dll(["f"], delayed={"plugin.dll": ["p"]}))
+    assert run(*command.split()).code == 0
+    write("new/core.dll", forge.dll(["f"], {"plugin.dll": ["p"]}))
+    done = run(*command.split())
+    assert (done.code, "libpq.dll" in done.out) == (1, True)

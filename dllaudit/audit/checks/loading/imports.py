@@ -20,7 +20,7 @@ from dllaudit.audit.match.matcher import Matcher
 from dllaudit.audit.problem import Circumstance, Problem, Result
 from dllaudit.audit.results import NotChecked
 from dllaudit.audit.rules import Rule
-from dllaudit.model.build import Flavour
+from dllaudit.model.build import Flavour, stable_dll_name
 from dllaudit.model.module import Module
 from dllaudit.model.needs import Location, Need
 from dllaudit.names.selector import Selector
@@ -152,6 +152,7 @@ def _bad_forwarder(graph: LoadGraph, edge: Edge, export: str, trail: Trail) -> P
 
 def _not_found(graph: LoadGraph, edge: Edge, dll: str, state: str) -> Problem:
     is_optional = graph.is_deferred(edge)
+    dependents = () if is_optional else graph.dependents([edge.importer]) - {edge.importer}
     return Problem(
         Rule.DLL_NOT_FOUND,
         Message(
@@ -163,6 +164,7 @@ def _not_found(graph: LoadGraph, edge: Edge, dll: str, state: str) -> Problem:
         ),
         dll,
         importers=(edge.importer.name,),
+        dependents=frozenset(stable_dll_name(module.name) for module in dependents),
         location=Location(edge.importer.path),
         remedy=_where_to_get(graph, edge, dll),
         circumstance=Circumstance.DELAYED if is_optional else None,

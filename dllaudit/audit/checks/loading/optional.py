@@ -1,11 +1,10 @@
 """The faults of loading that a release's users need not meet."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from dllaudit.audit.loader.graph import Edge, LoadGraph
+from dllaudit.audit.loader.graph import Edge, LoadGraph, reached
 from dllaudit.audit.loader.search_order import Outcome
 from dllaudit.audit.problem import Circumstance, Problem
 from dllaudit.audit.rules import Rule
@@ -84,23 +83,10 @@ def unused_binaries(graph: LoadGraph) -> dict[Module, Circumstance]:
     loads: dict[Module, list[Module]] = defaultdict(list)
     for edge in graph.edges if spare else ():
         loads[edge.importer] += edge.loaded
-    used = _reached((root for root in graph.roots if root not in spare), loads)
+    used = reached((root for root in graph.roots if root not in spare), loads)
     return {module: why for module, why in spare.items() if module not in used}
 
 
 def _dependents(graph: LoadGraph, modules: list[Module]) -> set[tuple[str, str]]:
     """Name these binaries, and those that cannot load without them, each with its machine."""
-    importers = defaultdict(list)
-    for edge in graph.edges:
-        for module in () if edge.is_delayed else edge.loaded:
-            importers[module].append(edge.importer)
-    return {(stable_dll_name(m.name), m.machine) for m in _reached(modules, importers)}
-
-
-def _reached(starts: Iterable[Module], links: Mapping[Module, list[Module]]) -> set[Module]:
-    pending, seen = list(starts), set()
-    while pending:
-        if (module := pending.pop()) not in seen:
-            seen.add(module)
-            pending += links.get(module, ())
-    return seen
+    return {(stable_dll_name(m.name), m.machine) for m in graph.dependents(modules)}

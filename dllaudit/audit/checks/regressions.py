@@ -9,6 +9,7 @@ from dllaudit.audit.problem import Problem
 from dllaudit.audit.rules import Rule
 from dllaudit.model.binary import machines_agree
 from dllaudit.model.build import Build, stable_dll_name
+from dllaudit.model.module import Module
 from dllaudit.model.needs import Location
 from dllaudit.prose import Message
 from dllaudit.windows.flavours import flavour_of
@@ -38,6 +39,15 @@ def change_problems(dll: DllChanges, new: Build) -> Iterator[Problem]:
             after.name,
             location=Location(after.path),
         )
+    if before.libraries and _lacks_its_library(after, new):
+        yield Problem(
+            Rule.STALE_IMPORT_LIBRARY,
+            Message("{dll} no longer comes with its import library, though other DLLs do"),
+            after.name,
+            symbols=tuple(s.label for s in before.exports if before.is_offered(s)),
+            aspect="absent",
+            remedy="Ship the import library again. Consumers cannot link without it.",
+        ).in_file(after.path)
     if before.libraries and after.libraries:
         kept = ((s, after.by_name[n]) for n, s in before.by_name.items() if n in after.by_name)
         if lost := [a.label for b, a in kept if not after.is_offered(a) and before.is_offered(b)]:
@@ -48,6 +58,16 @@ def change_problems(dll: DllChanges, new: Build) -> Iterator[Problem]:
                 symbols=tuple(lost),
                 aspect="incomplete",
             ).in_file(after.libraries[0].path)
+
+
+def _lacks_its_library(dll: Module, build: Build) -> bool:
+    """Whether it has no import library, in a build that was given with its libraries."""
+    if dll.libraries or not dll.exports or not dll.name.lower().endswith(".dll"):
+        return False
+    linkable = [module for module in build.modules if module.libraries]
+    # A library is paired with one copy, and serves the others too.
+    copies = (m for m in linkable if m.name.lower() == dll.name.lower())
+    return bool(linkable) and not any(machines_agree(m.machine, dll.machine) for m in copies)
 
 
 class KnownProblems:

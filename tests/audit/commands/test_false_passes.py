@@ -109,3 +109,16 @@ def test_known_absence_does_not_excuse_a_dll_that_now_loads_its_importer(here, c
     write("new/core.dll", forge.dll(["f"], {"plugin.dll": ["p"]}))
     done = run(*command.split())
     assert (done.code, "libpq.dll" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize("command", ["diff old new", "release new --previous old"])
+def test_import_library_that_no_longer_ships(here, command):
+    for name in ("geo", "io"):
+        write(f"old/{name}.lib", forge.lib(f"{name}.dll", [name]))
+        for root in ("old", "new"):
+            write(f"{root}/{name}.dll", forge.dll([name]))
+    # A folder of DLLs alone says nothing of the libraries.
+    assert run(*command.split()).code == 0
+    write("new/geo.lib", forge.lib("geo.dll", ["geo"]))
+    done = run(*command.split())
+    assert (done.code, "io.dll no longer comes with its import library" in done.prose) == (1, True)

@@ -11,8 +11,8 @@ from dllaudit.names.signature import is_constructor_or_destructor, spell
 DESTRUCTOR = "destructor"
 # The plain, the vector deleting and the scalar deleting one.
 DESTRUCTOR_PREFIXES = ("??1", "??_E", "??_G")
-# The outermost namespaces and classes of the C++ runtimes.
 _INTERNAL = re.compile(r"_*(?:details?|internal|impl|private)_*", re.IGNORECASE)
+# The outermost namespaces and classes of the C++ runtimes.
 STANDARD_SCOPES = frozenset({"std", "stdext", "type_info", "__gnu_cxx", "__cxxabiv1"})
 
 

@@ -153,6 +153,15 @@ def test_vendored_dll_that_consumers_can_build_against(more):
     assert run_json("diff", *vendoring(more)).json["bump"] == "major"
 
 
+@pytest.mark.parametrize("dll", ["geo.dll", "libgeo_core-0123456789abcdef.dll"])
+def test_projects_own_dll_is_public_among_the_vendored(dll):
+    old, new = (
+        wheel({f"geo.libs/{dll}": forge.dll(names)}, version=version)
+        for version, names in (("1.0", ["f", "g"]), ("1.1", ["f"]))
+    )
+    assert run("release", new, "--previous", old).code == 1
+
+
 def test_advice_for_a_dll_that_is_gone():
     write("old/kit1.dll", forge.dll(["f", "g"]))
     write("new/kit2.dll", forge.dll(["f"]))

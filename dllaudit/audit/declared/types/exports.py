@@ -14,10 +14,11 @@ from dllaudit.model.public_types import PublicTypes, Reached, links_in
 from dllaudit.model.types import Array, Function, Named, Pointer, Primitive, Record, Type
 from dllaudit.names.class_names import is_internal_scope
 from dllaudit.names.linker_name import signature_of
-from dllaudit.names.signature import Signature, bases, spell
+from dllaudit.names.signature import CONVERSION, Signature, bases, spell
 
 # The first two identifiers of a C++ name, of which the first is empty for such as an operator.
 _MSVC_START = re.compile(r"\?(?:\?_?[0-9A-Z])?([^@]*)@([^@]*)")
+_FREE_OPERATOR = re.compile(r"\?\?_?[0-9A-Z](?:\w+@)*@Y")
 
 
 class DeclaredExports:
@@ -49,10 +50,18 @@ class DeclaredExports:
     def _may_be_declared(self, name: str) -> bool:
         """Rule most foreign names out, without the cost of demangling them."""
         start = _MSVC_START.match(name)
-        types, values = self._scopes.types, self._scopes.values
+        if not start or _FREE_OPERATOR.match(name):
+            return True
         # `?$` starts the name of a template.
-        is_member = start and any(each.removeprefix("?$") in types for each in start.groups())
-        return not start or is_member or start[1] in values
+        first, second = (each.removeprefix("?$") for each in start.groups())
+        if first in self._scopes.types or second in self._scopes.types:
+            return True
+        if not start[1].startswith("?$"):
+            return first in self._scopes.values
+        # Consumers compile a function template for themselves, unless a header says otherwise.
+        namesakes = self._scopes.values.ending_in(first).values()
+        facts = (entry.fact for entries in namesakes for entry in entries)
+        return any(isinstance(each, Declaration) and not each.is_defined for each in facts)
 
     def _entry(self, export: Signature) -> Entry | None:
         name, scopes = bases(export.name), self._scopes
@@ -84,12 +93,15 @@ class DeclaredExports:
                 self.declarations[label] = entry
             else:
                 self.owners[label] = definitions.named(entry)
-            is_stated = export.language == "c" or export.parameters is None
+            leaf = export.name[-1]
+            result = leaf.arguments if leaf.base == CONVERSION else export.type
+            is_variable = export.parameters is None and not leaf.arguments
+            is_stated = export.language == "c" or is_variable
             if isinstance(entry.fact, Declaration) and is_stated:
                 self.types[label] = definitions.type(reader.declaration(entry.fact, entry.around))
-            elif export.type or export.parameters:
+            elif result or export.parameters:
                 self.types[label] = definitions.of_signature(
-                    spaced(export.type or "void"),
+                    spaced(result or "void"),
                     export.parameters and tuple(map(spaced, export.parameters)),
                     is_method=bool(export.access) and export.storage != "static",
                 )

@@ -173,7 +173,7 @@ def diff(
         if count := changes.errors_besides_changes:
             left_out = count_of(count, "failure")
             console.note(f"The notes leave out {left_out}. Run without --notes for the report.")
-        return notes_view(changes, report.complete)
+        return notes_view(changes, complete=report.complete)
 
     shared = keywords(needs, layouts, fetching, headers=headers, old_headers=old_headers)
     work = partial(api.diff, old, new, allow=allow, **shared)

@@ -4,7 +4,13 @@ import re
 from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 
-from dllaudit.audit.compare.layouts.builds import BuildLayouts, in_copy, under_roots, with_roots
+from dllaudit.audit.compare.layouts.builds import (
+    BuildLayouts,
+    in_copy,
+    once_for_all_dlls,
+    under_roots,
+    with_roots,
+)
 from dllaudit.audit.compare.layouts.classes import in_backticks
 from dllaudit.audit.compare.layouts.consumers import Usage, built_with
 from dllaudit.audit.compare.layouts.reach import Reach
@@ -98,7 +104,7 @@ class LayoutCheck:
                 used.append(replace(change, circumstance=None) if is_broken else change)
             elif not change.symbols and reach.may_have(change):
                 used.append(change)
-        return with_roots(used, (consumer.name,))
+        return with_roots(once_for_all_dlls(used), (consumer.name,))
 
     def _may_load(self, consumer: Consumer, change: Problem) -> bool:
         """Whether the consumer may get a DLL of the machine and flavour that have this change."""

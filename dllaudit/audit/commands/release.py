@@ -139,7 +139,9 @@ def release(
     seen = None
     if previous:
         scope = Scope(requirements, previous, builds)
-        seen = of_change(previous, [*checkers.values()], requirements.consumers, scope, True)
+        seen = of_change(
+            previous, [*checkers.values()], requirements.consumers, scope, is_release=True
+        )
 
     terms = Terms(requirements.policies, settings.today, allow, is_release=True)
     lost = explained_changes(seen.changes, builds, headers, requirements) if seen else None

@@ -25,6 +25,8 @@ _SEEN_IN_THE_BUILD = (Cause.OTHER_VERSION, Cause.NOT_DEFINED, Cause.STATIC_LIBRA
 
 
 class History:
+    """What an old build tells of a name that the new one lacks."""
+
     def __init__(self, old: Build, new: Build, pairings: Pairings) -> None:
         self.old = old
         self.pairings = pairings

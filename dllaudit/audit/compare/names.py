@@ -23,6 +23,8 @@ SHIFTED = "an ordinal that is in use has shifted"
 
 
 class Change(NamedTuple):
+    """An export that now has another name, or is in another DLL."""
+
     old: Symbol
     new: Symbol
     # None for a move to another DLL.

@@ -106,6 +106,8 @@ def _portions(olds: list[str], news: list[str]) -> Iterator[tuple[list[str], lis
 
 
 class Successor(NamedTuple):
+    """The new name that stands for an old one, and how the two differ."""
+
     name: str
     cause: Cause
     summary: Text
@@ -142,7 +144,7 @@ class _Pairing:
         self.pairs[old] = successor
         del self.waiting[old], self.free[successor.name]
 
-    def _pair(self, old: str, new: str, is_guess: bool = False) -> None:
+    def _pair(self, old: str, new: str, *, is_guess: bool = False) -> None:
         kind, summary = compare_names(old, new)
         if is_guess or kind == "namespace-moved":
             summary = Message("probably {change}", change=summary)
@@ -159,14 +161,14 @@ class _Pairing:
                 before, after = signature_of(old), signature_of(new)
                 # `a::Mode` and `b::Mode` may each have had an operator of their own.
                 is_guess = is_free_operator(after) and before.parameters != after.parameters
-                self._pair(old, new, is_guess)
+                self._pair(old, new, is_guess=is_guess)
 
     def _overloads(self) -> None:
         for olds, news in self._groups(_family):
             family = self._families(_start(news[0])).get(_family(signature_of(news[0])), [])
             others = [name for name in family if name not in self.free]
-            for pair in _changed_overloads(olds, news, others):
-                self._pair(*pair)
+            for old, new, is_doubtful in _changed_overloads(olds, news, others):
+                self._pair(old, new, is_guess=is_doubtful)
 
     @cached_property
     def _sorted(self) -> SortedNames:

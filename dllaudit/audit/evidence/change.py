@@ -56,6 +56,8 @@ class LeftOut:
 
 
 class Comparison(NamedTuple):
+    """How builds differ from an earlier one, in public and otherwise."""
+
     changes: Changes
     # The public changes of names, by DLL.
     dlls: list[DllChanges]
@@ -67,6 +69,7 @@ def of_change(
     checkers: list[ConsumerCheck],
     consumers: list[Consumer],
     scope: Scope,
+    *,
     is_release: bool = False,
 ) -> Comparison:
     """Compare an earlier build with the build of each checker, and keep what is public.
@@ -123,7 +126,7 @@ def of_change(
     changes.additions += _new_machines(old, builds) if is_release else ()
 
     has_lost = bool(left_out.losses or left_out.problems)
-    problems = [*unreadable_problems(old), *scope.tables.problems(old, builds, has_lost)]
+    problems = [*unreadable_problems(old), *scope.tables.problems(old, builds, has_lost=has_lost)]
     broken = {problem.dll for problem in changes.breaks}
     changed = [
         d.old for d in every if d.old and (d.removed or d.changed or d.module.name in broken)
@@ -233,7 +236,11 @@ def _split_problems(
             public.append(part or problem)
         else:
             internal.append(problem)
-    return public, internal
+    if not any(problem.is_of_layout for problem in problems):
+        return public, internal
+    from dllaudit.audit.compare.layouts.builds import once_for_all_dlls
+
+    return once_for_all_dlls(public), once_for_all_dlls(internal)
 
 
 def _other_names(dlls: list[DllChanges]) -> Iterator[str]:

@@ -25,6 +25,8 @@ _Index = dict[str, set[tuple[Header, Bases]]]
 
 
 class HeaderNames:
+    """The names that one release's headers declare or use."""
+
     def __init__(self, headers: list[Header]) -> None:
         self.headers = headers
         self.classes = Classes(headers)

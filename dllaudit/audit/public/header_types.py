@@ -19,6 +19,8 @@ from dllaudit.names.signature import bases
 
 
 class HeaderTypes:
+    """Places the types of one DLL's PDB in its public headers, or outside them."""
+
     def __init__(self, names: HeaderNames, module: Module, types: Types) -> None:
         self._names, self._types = names, types
         self.are_of_the_dll = names.describes(module)

@@ -64,7 +64,7 @@ class Scope:
             is_incidental(name) and not is_standard_library_dll(module.name)
         ):
             is_imported = name in self._imported(module)
-            return is_imported or self._is_promised(name, own, is_listed)
+            return is_imported or self._is_promised(name, own, is_listed=is_listed)
         is_export_all = self._is_export_all(module)
         if is_export_all and (names := self._names(own)) and names.is_inline(export):
             return name in self._imported(module)
@@ -101,7 +101,7 @@ class Scope:
             for symbol in module.select(need.selector).values()
         }
 
-    def _is_promised(self, name: str, own: BuildHeaders, is_listed: bool) -> bool:
+    def _is_promised(self, name: str, own: BuildHeaders, *, is_listed: bool) -> bool:
         """Whether `[public]` names, or a header exports, this part of the standard library."""
         if not (is_listed and is_of_standard_library(name)):
             return False

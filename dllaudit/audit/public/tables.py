@@ -89,7 +89,7 @@ class PublicTables:
             for table in tables
         )
 
-    def problems(self, old: Build, new: Sequence[Build], has_lost: bool) -> Iterator[Problem]:
+    def problems(self, old: Build, new: Sequence[Build], *, has_lost: bool) -> Iterator[Problem]:
         """Report the `[public]` entries that match nothing, and a scope that holds nothing.
 
         `has_lost` says that something outside the scope broke, which such an entry may have meant.

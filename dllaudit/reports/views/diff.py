@@ -69,7 +69,7 @@ def view(diff: Diff) -> View:
     )
 
 
-def notes_view(diff: Diff, complete: bool) -> View:
+def notes_view(diff: Diff, *, complete: bool) -> View:
     """Show a diff with a changelog's section as its text and its Markdown."""
     from dllaudit.reports import changelog
 
@@ -282,7 +282,7 @@ def _removed_groups(diff: Diff, losses: list[Problem], tone: Tone) -> list[Group
     groups = []
     for same in by_copy(losses):
         is_whole = same[0].copies[0].path in gone or same[0].cause is not None
-        for scope, some in _by_scope(same, lambda loss: loss.export, is_whole):
+        for scope, some in _by_scope(same, lambda loss: loss.export, is_whole=is_whole):
             heading = f"Removed from {scope}." if scope else sentence(some[0].why)
             groups.append(_loss_group(diff, some, tone, heading))
     return sorted(groups, key=lambda group: -group.count)
@@ -304,7 +304,7 @@ def _added_groups(dlls: list[DllChanges], tone: Tone) -> list[Group]:
 
 
 def _by_scope(
-    items: list[_T], symbol_of: Callable[[_T], Symbol], is_whole: bool
+    items: list[_T], symbol_of: Callable[[_T], Symbol], *, is_whole: bool
 ) -> Iterator[tuple[str, list[_T]]]:
     """Split one DLL's names by namespace. The heading is empty where they stay together."""
     by_scope = defaultdict(list)

@@ -1,13 +1,14 @@
 """Problems as groups: one for each cause, the worst and largest first."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 from dllaudit.audit.problem import Problem, Result
 from dllaudit.audit.rules import Rule
 from dllaudit.model.module import Module
+from dllaudit.model.paths import base_name
 from dllaudit.prose import sentence
 from dllaudit.reports.document import SYMBOLS, TONES, Cell, Group, Item, Table, Tone
 from dllaudit.reports.wording import (
@@ -43,7 +44,7 @@ def layout_groups(findings: list[Problem]) -> list[Group]:
     families = defaultdict(list)
     for finding in findings:
         variants = ((copy.machine, copy.flavour) for copy in finding.copies)
-        families[(finding.root or finding).key, finding.copy_labels, *variants].append(finding)
+        families[_edit(finding.root or finding), finding.copy_labels, *variants].append(finding)
     groups = []
     plain: dict[object, list[Problem]] = defaultdict(list)
     retyped = Counter(map(_retyping, families.values()))
@@ -63,6 +64,28 @@ def layout_groups(findings: list[Problem]) -> list[Group]:
         else:
             groups.append(_list_group(alike))
     return groups
+
+
+def _edit(root: Problem) -> object:
+    """Give what is equal for one change, also in several instantiations of a template."""
+    if root.location and root.location.line and "<" in (root.subject or ""):
+        return root.rule, root.location, root.member, root.aspect, root.waiver
+    return root.key
+
+
+def _item_maker(findings: list[Problem]) -> Callable[[Problem], Item]:
+    """Make items of which only the first in each file gives its whole path."""
+    first = {each.location.path: each for each in reversed(findings) if each.location}
+
+    def make_item(finding: Problem) -> Item:
+        item, place = finding_item(finding), finding.location
+        if not place or first[place.path] is finding:
+            return item
+        notes = (note.replace(place.path, base_name(place.path)) for note in item.notes)
+        is_said = place == first[place.path].location
+        return item._replace(notes=() if is_said else tuple(notes))
+
+    return make_item
 
 
 def _retyping(findings: list[Problem]) -> tuple[object, ...] | None:
@@ -89,7 +112,7 @@ def _root_group(root: Problem, rest: list[Problem]) -> Group:
     if rest:
         # The root's own type is in the table above, so other types tell more.
         group.sources = sorted(rest, key=lambda finding: finding.subject == root.subject)
-        group.make_item, group.nouns = finding_item, _CONSEQUENCES
+        group.make_item, group.nouns = _item_maker([root, *group.sources]), _CONSEQUENCES
         # Where the root only warns, the sentences say why the group fails.
         if root.sides and (root.severity == "error" or not is_error):
             group.in_sides = sum(finding.subject == root.subject for finding in rest)
@@ -108,7 +131,7 @@ def _list_group(findings: list[Problem]) -> Group:
         advice_of(first),
         context=context_of(findings),
         sources=findings,
-        make_item=finding_item,
+        make_item=_item_maker(findings),
         nouns=("finding", "findings"),
     )
 

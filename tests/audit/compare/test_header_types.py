@@ -281,6 +281,27 @@ def test_enum_that_one_dll_takes_is_not_laid_to_its_neighbour():
     assert [each["dll"] for each in run_json("diff", "old", "new").json["findings"]] == ["kit.dll"]
 
 
+def test_types_that_no_export_names_count_once_for_all_dlls():
+    kinds = "enum E { A, [[|X,]] B }; struct In { [[|int b;]] int a; }; struct T { In* in; };"
+    put(f"{kinds} int use(void*); int other(void*);")
+    for side in type_pairs.SIDES:
+        write(f"{side}/bin/aid.dll", forge.dll(["other"]))
+    write("app.dll", forge.dll(imports={"kit.dll": ["use"], "aid.dll": ["other"]}))
+    write("kit.toml", '[public]\ndlls = ["kit.dll"]\n')
+    for more in ((), ("-c", "app.dll"), ("-m", "kit.toml")):
+        done = run_json("diff", "old", "new", *more)
+        members = [each["member"] for each in done.json["findings"] if each["member"]]
+        assert (done.code, sorted(members)) == (1, ["B", "a"])
+
+
+def test_report_gives_a_path_and_the_change_of_a_template_once():
+    box = "template <class T> struct B { [[|T more;]] T a; };"
+    put(f"{box}\nstruct S {{ B<int> b;\nB<char> c;\nint z; }};" + USE)
+    done = run("diff", "old", "new")
+    assert done.out.count("include") == done.out.count("FAIL field-changed") == 1
+    assert "kit.h:4" in done.out and "B<char>::a" in done.out
+
+
 def test_structs_beside_the_api_may_be_cast_and_those_of_a_vendored_library_not():
     own, vendored = (f"struct {name} {{ [[|int more;]] int a; }};" for name in "TV")
     put("int use(void*);", other=own, vendor_json=vendored)
@@ -324,6 +345,20 @@ def test_template_whose_instantiation_is_exported_is_compared_also_from_a_snapsh
     assert run("exports", "old", "-o", "old.json").code == 0
     for old in ("old", "old.json"):
         assert roots(old, "new") == [("error", "field-changed", "n::Box<double>", "a", 0, 8)]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "export"),
+    [
+        ("bool operator==(const O&, const O&);", "??8@YA_NAEBUO@@0@Z"),
+        ("namespace n { struct S; O operator-(S*); }", "??Gn@@YA?AUO@@PEAUS@0@@Z"),
+        ("struct S { operator O*(); };", "??BS@@QEAAPEAUO@@XZ"),
+        ("template <class T> int f(T*);", "??$f@UO@@@@YAHPEAUO@@@Z"),
+    ],
+)
+def test_operators_and_function_templates_lead_to_types(declaration, export):
+    put("struct O { [[|int more;]] int a; };" + declaration, [export])
+    assert roots() == [("error", "field-changed", "O", "a", 0, 4)]
 
 
 def test_mingw_does_not_group_overloads():

@@ -185,6 +185,20 @@ def _across_dlls(changes: list[Problem]) -> list[Problem]:
     return found
 
 
+def once_for_all_dlls(changes: Iterable[Problem]) -> list[Problem]:
+    """Keep the change of a type that no export names for the first DLL that may take it."""
+    homes: dict[object, str | None] = {}
+
+    def is_kept(change: Problem) -> bool:
+        if change.way != (change.subject,):
+            return True
+        variants = [(copy.machine, copy.flavour) for copy in change.copies]
+        what = change.rule, change.subject, change.member, change.aspect, change.old, change.new
+        return homes.setdefault((what, change.circumstance, *variants), change.dll) == change.dll
+
+    return list(filter(is_kept, changes))
+
+
 def under_roots(of_rtti: list[ClassChange], of_pdbs: Iterable[Problem] = ()) -> list[Problem]:
     """Give RTTI's changes their roots, and add those that no PDB shows to the PDBs' changes."""
     changes = list(of_pdbs)

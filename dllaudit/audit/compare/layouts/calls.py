@@ -82,15 +82,16 @@ class Passing:
             was = flags[0] or not self._fits(old) or _is_class_like(old)
             now = flags[1] or not self._fits(new) or _is_class_like(new)
             if was != now:
-                yield _change(subject, "returned", now, returning[0], True)
+                yield _change(subject, "returned", returning[0], is_indirect=now)
             elif not was and _has_special_members(old) != _has_special_members(new):
-                yield _change(subject, "returned", _has_special_members(new), returning[0], False)
+                now = _has_special_members(new)
+                yield _change(subject, "returned", returning[0], is_indirect=now, is_certain=False)
         # On x86 every argument is built in its place on the stack.
         if self.machine != "x86" and (taking := self.before.taking.get(old.name)):
             was = not self._fits(old) or _is_copied_by_code(self.old, old)
             now = not self._fits(new) or _is_copied_by_code(self.new, new)
             if was != now:
-                yield _change(subject, "passed", now, taking, True)
+                yield _change(subject, "passed", taking, is_indirect=now)
 
     def _traits(self, types: PublicTypes, record: Record) -> list[object]:
         """List what decides how a record travels. Most keep it, and need no search."""
@@ -128,7 +129,7 @@ def _has_special_members(record: Record) -> bool:
 
 
 def _change(
-    subject: str, verb: str, is_indirect: bool, uses: list[ByValueUse], is_certain: bool
+    subject: str, verb: str, uses: list[ByValueUse], *, is_indirect: bool, is_certain: bool = True
 ) -> Problem:
     template = "`{subject}` is now {aspect} {new}, and was {aspect} {old}"
     if not is_certain:

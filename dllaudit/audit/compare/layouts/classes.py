@@ -170,7 +170,9 @@ def base_changes(
         # One in the place of another may be the same, renamed. An empty one takes no room.
         is_certain = any(b.name in names or not (b.place in places or keeps_room) for b in gone)
         sides = Sides("offset", *(tuple(base.row for base in side.bases) for side in (old, new)))
-        return [replace(_base_change(old.name, None, gone, come, is_certain), sides=sides)]
+        return [
+            replace(_base_change(old.name, None, gone, come, is_certain=is_certain), sides=sides)
+        ]
     changes = []
     for was in (base for base in gone if not is_kept(base)):
         now = [base for base in new.bases if base.name == was.name]
@@ -183,7 +185,7 @@ def base_changes(
 
 
 def _base_change(
-    subject: str, member: str | None, gone: list[Base], come: list[Base], is_certain: bool
+    subject: str, member: str | None, gone: list[Base], come: list[Base], *, is_certain: bool
 ) -> Problem:
     template = "`{subject}` had the base `{old}`, and now has `{new}`"
     if not gone:
@@ -317,7 +319,7 @@ class _TablePair:
             ]
         return [slots[place] for place in range(self.old.length, self.new.length)]
 
-    def _of_length(self, has_others: bool) -> Problem:
+    def _of_length(self, *, has_others: bool) -> Problem:
         old, new = self.old, self.new
         template = "`{subject}` has {new:virtual function}, and had {old}"
         if self.name:

@@ -88,8 +88,8 @@ class _Side(NamedTuple):
         return texts
 
 
-def _uncertain(change: Problem, is_so: bool = True) -> Problem:
-    return replace(change, circumstance=Circumstance.UNCERTAIN) if is_so else change
+def _uncertain(change: Problem, *, when: bool = True) -> Problem:
+    return replace(change, circumstance=Circumstance.UNCERTAIN) if when else change
 
 
 class Estimates:
@@ -118,7 +118,7 @@ class Estimates:
     def revised(
         self, changes: list[Problem], sides: Sides | None
     ) -> tuple[list[Problem], Sides | None]:
-        found = [_uncertain(c, self._is_doubtful) for c in map(self._revised, changes) if c]
+        found = [_uncertain(c, when=self._is_doubtful) for c in map(self._revised, changes) if c]
         if sides and sides.unit == "offset" and any(self._guesses):
             sides = Sides("position", _numbered(sides.old), _numbered(sides.new))
         return found, None if any(self._texts) else sides
@@ -140,7 +140,7 @@ class Estimates:
             value = found and definitions.reader.constant(found)
             if value and isinstance(change.old, int) and (value.number - change.old) % 2**32 == 0:
                 return None
-            change = _uncertain(change, name in scopes.macros)
+            change = _uncertain(change, when=name in scopes.macros)
         if self._is_counter(change, name):
             return None
         if was or now:
@@ -175,7 +175,7 @@ class Estimates:
         )
         # Without `override`, any of its virtual functions may be one of that base's.
         is_known = self.old.marks_overrides() and self.new.marks_overrides()
-        return _uncertain(replace(change, summary=summary), not is_known)
+        return _uncertain(replace(change, summary=summary), when=not is_known)
 
     def _without_sizes(self, change: Problem) -> Problem | None:
         before, after = self._guesses
@@ -191,21 +191,21 @@ class Estimates:
             else:
                 template = "`{subject}::{member}` moved, as what lies above it changed"
             change = replace(change, summary=Message(template), old=was, new=now)
-            return _uncertain(change, before != after and (was == now or not is_nested))
+            return _uncertain(change, when=before != after and (was == now or not is_nested))
         if change.rule is Rule.BASES_CHANGED:
             template = "`{subject}` has its base `{member}` in another place"
             if not (change.old and change.new):
                 template = "`{subject}` {verb} the base `{member}`"
             summary = Message(template, verb="lost" if change.old else "gained")
             change = replace(change, summary=summary, old=None, new=None)
-            return _uncertain(change, not is_nested)
+            return _uncertain(change, when=not is_nested)
         if change.rule in (Rule.SIZE_CHANGED, Rule.ENUM_CHANGED):
             verb = "grew" if int(change.new or 0) > int(change.old or 0) else "shrank"
             is_known = before == after or self._has_more_fields()
             template = "`{subject}` {verb}" if is_known else "`{subject}` may have another size"
             change = replace(change, summary=Message(template, verb=verb), old=None, new=None)
-            return _uncertain(change, not is_known)
-        return _uncertain(change, change.rule is Rule.SIGNATURE_CHANGED)
+            return _uncertain(change, when=not is_known)
+        return _uncertain(change, when=change.rule is Rule.SIGNATURE_CHANGED)
 
     def _has_more_fields(self) -> bool:
         """Whether all that was unknown is still there, with fields beside it that are new."""

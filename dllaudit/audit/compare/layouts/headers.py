@@ -14,7 +14,6 @@ from dllaudit.audit.declared.types.exports import DeclaredExports
 from dllaudit.audit.declared.types.layouts import Layouts
 from dllaudit.audit.declared.types.reading import TooLarge
 from dllaudit.audit.declared.types.scopes import Entry
-from dllaudit.audit.layouts import Sides
 from dllaudit.audit.problem import Problem
 from dllaudit.audit.public.construction import Construction, varies_in_size
 from dllaudit.audit.results import Evidence
@@ -98,29 +97,16 @@ class HeaderComparison(TypeComparison):
         # A mock export shows nothing of who makes a type.
         return Construction(self._sides[0].public_types({}))
 
-    def _add(
-        self,
-        key: tuple[int, str],
-        new: Reached,
-        changes: list[Problem],
-        sides: Sides | None,
-        causes: list[tuple[int | str, str]],
-    ) -> None:
+    def _revised(self, index: int, new: Reached, changes: list[Problem]) -> list[Problem]:
         then, now = (side.definitions for side in self._sides)
-        estimates = Estimates(then, key[0], now, self._indexes[id(new)])
-        changes, sides = estimates.revised(changes, sides)
-        if not changes:
-            return
+        estimates = Estimates(then, index, now, self._indexes[id(new)])
+        changes, sides = estimates.revised(changes, changes[0].sides)
         self.estimated.update((c.subject, c.rule) for c in changes if estimates.is_guess(c))
-        super()._add(key, new, changes, sides, causes)
-        group, is_unnamed = self._groups[key], self.exposure.found[key[0]][1] in self._unnamed
-        group.changes = [
-            replace(
-                change,
-                location=estimates.location(change.member) or change.location,
-                way=change.way[-1:] if is_unnamed else change.way,
-            )
-            for change in group.changes
+        way = self.exposure.way(index)
+        way = way[-1:] if way[0].partition(".")[0] in self._unnamed else way
+        return [
+            replace(c, location=estimates.location(c.member) or c.location, way=way, sides=sides)
+            for c in changes
         ]
 
 

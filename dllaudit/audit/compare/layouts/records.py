@@ -52,7 +52,7 @@ def shape_of(types: PublicTypes, reached: Reached, subject: str) -> ClassShape:
     for table in reached.tables:
         slots = {virtual.slot: _slot(virtual) for virtual in table.virtuals}
         tables[" in ".join(reversed(table.path))] = Table(slots)
-    bases = [_base(types, base, base in record.bases) for base in all_bases(types, record)]
+    bases = [_base(types, base, is_own=base in record.bases) for base in all_bases(types, record)]
     return ClassShape(subject, tables, bases, record.size)
 
 
@@ -65,7 +65,7 @@ def _slot(virtual: Virtual) -> Slot:
     return Slot(frozenset([virtual.spelling]), returns, is_pure=virtual.is_pure, typed=virtual)
 
 
-def _base(types: PublicTypes, base: PdbBase, is_own: bool = True) -> Base:
+def _base(types: PublicTypes, base: PdbBase, *, is_own: bool) -> Base:
     if base.virtual_index is None:
         takes_room = not is_empty(types, base.type)
         return Base(base.type.name, base.offset, is_own=is_own, takes_room=takes_room)
@@ -119,7 +119,7 @@ class RecordComparison:
         is_covariant = all(isinstance(one.type.returns, Pointer) for one in (was, now))
         return Grade.SAME if is_override and is_covariant else grade
 
-    def changes(self, is_sized: bool, is_constructed: bool = False) -> list[Problem]:
+    def changes(self, *, is_sized: bool, is_constructed: bool) -> list[Problem]:
         """Report the changes of bases, fields and size, the likeliest cause of the others first.
 
         `is_sized` says that it is passed by value or is an element, and `is_constructed` that
@@ -136,7 +136,7 @@ class RecordComparison:
         if self.old.size != self.new.size:
             # Where a field or a base broke, that error stands for the size too, as does its waiver.
             is_sized |= is_constructed and all(change.circumstance for change in changes)
-            changes.append(self._resized(is_sized, is_explained=bool(changes)))
+            changes.append(self._resized(is_sized=is_sized, is_explained=bool(changes)))
         return changes
 
     def _rank(self, change: Problem) -> tuple[bool, bool]:
@@ -146,7 +146,7 @@ class RecordComparison:
         is_cause = not change.circumstance or (change.aspect == "type" and is_resized)
         return not is_cause, change.aspect == "removed"
 
-    def _resized(self, is_sized: bool, is_explained: bool) -> Problem:
+    def _resized(self, *, is_sized: bool, is_explained: bool) -> Problem:
         change = size_change(self.subject, self.old.size, self.new.size, uncertain_unless(is_sized))
         added = [field.name for field in self.after if field.name not in self._was]
         if is_explained or not added or self.new.size < self.old.size:
@@ -307,7 +307,7 @@ def _rows(record: Record, fields: list[Field]) -> tuple[Row, ...]:
     return *rows, Row(record.size, "(end)")
 
 
-def enum_changes(subject: str, old: Enum, new: Enum, is_private: bool = False) -> list[Problem]:
+def enum_changes(subject: str, old: Enum, new: Enum, *, is_private: bool) -> list[Problem]:
     """Report the changes of an enum, the likeliest cause of the others first.
 
     `is_private` says that only private fields hold it, so that a value which went may be unused.

@@ -127,14 +127,14 @@ class TypeComparison:
                 change = size_change(subject, before.size, after.size, circumstance)
                 self._add((index, _OFFSETS), new, [change], None, self._parts(index))
         elif isinstance(before, Enum) and isinstance(after, Enum):
-            if changes := enum_changes(
-                subject, before, after, index not in self.exposure.in_the_open
-            ):
+            is_private = index not in self.exposure.in_the_open
+            if changes := enum_changes(subject, before, after, is_private=is_private):
                 self._add((index, _OFFSETS), new, changes, enum_sides(before, after), [])
         elif isinstance(before, Record) and isinstance(after, Record):
             record = RecordComparison(subject, old, new, self._equivalence)
             is_constructed = index in self._resized and self._is_made_by_consumers(index)
-            changes = record.changes(index in self.exposure.sized, is_constructed)
+            is_sized = index in self.exposure.sized
+            changes = record.changes(is_sized=is_sized, is_constructed=is_constructed)
             changes += self._passing.changes(subject, before, after)
             if changes:
                 causes = [] if record.is_edited else self._parts(index)
@@ -177,7 +177,12 @@ class TypeComparison:
                 for c in changes
             ]
         placed = [replace(change, location=location, way=way, sides=sides) for change in changes]
-        self._groups[key] = _Group(placed, causes)
+        if revised := self._revised(index, new, placed):
+            self._groups[key] = _Group(revised, causes)
+
+    def _revised(self, index: int, new: Reached, changes: list[Problem]) -> list[Problem]:
+        """Cut a type's changes down to what their source shows. A PDB shows them all."""
+        return changes
 
     def _origin(self, key: _Key) -> _Key:
         passed = {key}

@@ -361,6 +361,19 @@ def test_operators_and_function_templates_lead_to_types(declaration, export):
     assert roots() == [("error", "field-changed", "O", "a", 0, 4)]
 
 
+def test_template_that_only_export_all_let_out_is_not_compared():
+    box = "template <class T> struct Box { Box() {} [[|T more;]] T a; }; int use(int);"
+    of_printf = "?_OptionsStorage@?1??__local_stdio_printf_options@@9@4_KA"
+    put(box, ["??0?$Box@N@@QEAA@XZ", of_printf, "use"])
+    assert roots() == []
+
+
+def test_virtual_function_whose_option_is_now_on():
+    more = "#ifdef WITH_X\nvirtual int x();\n#endif\n"
+    put(f"[[|#define WITH_X]]\nstruct S {{\n{more}virtual int a(); }};" + USE)
+    assert [each[1:] for each in roots()] == [("virtual-moved", "S", "a", 0, 1)]
+
+
 def test_mingw_does_not_group_overloads():
     header = (
         "struct S { virtual int f(); virtual int g(); [[|virtual int f(int);]] }; void use(S*);"

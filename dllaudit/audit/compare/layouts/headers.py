@@ -16,6 +16,8 @@ from dllaudit.audit.declared.types.reading import TooLarge
 from dllaudit.audit.declared.types.scopes import Entry
 from dllaudit.audit.problem import Problem
 from dllaudit.audit.public.construction import Construction, varies_in_size
+from dllaudit.audit.public.header_names import HeaderNames
+from dllaudit.audit.public.incidental import exports_everything
 from dllaudit.audit.results import Evidence
 from dllaudit.formats.pdb.msf import PdbError
 from dllaudit.grouping import grouped
@@ -26,6 +28,7 @@ from dllaudit.model.paths import base_name
 from dllaudit.model.public_types import Reached
 from dllaudit.model.types import Named
 from dllaudit.names.class_names import comparable
+from dllaudit.names.signature import Signature
 from dllaudit.prose import Message
 
 
@@ -79,8 +82,14 @@ class HeaderComparison(TypeComparison):
         if self.old.reached[index].definition.is_anonymous:
             name = name.rpartition("::")[0] or name
         is_constant = self.exposure.found[index][1].startswith("enum ")
-        if is_constant or not (self._pdbs and comparable(name) in self._pdbs.settled):
+        if is_constant or not self._is_settled(comparable(name)):
             super()._compare_type(index)
+
+    def _is_settled(self, name: str) -> bool:
+        """Whether the PDBs had this type. They spell out a template's default arguments."""
+        settled = self._pdbs.settled if self._pdbs else frozenset()
+        longer = f"{name[:-1]},"
+        return name in settled or (name[-1] == ">" and any(s.startswith(longer) for s in settled))
 
     def _is_made_by_consumers(self, index: int) -> bool:
         old = self._sides[0]
@@ -165,6 +174,7 @@ class BuildHeaderTypes:
     def __init__(self, old: list[Header], new: list[Header]) -> None:
         self._headers = old, new
         self._definitions = cache(self._read)
+        self._names = cache(lambda side: HeaderNames(self._headers[side]))
 
     @cached_property
     def _are_alike(self) -> bool:
@@ -176,7 +186,13 @@ class BuildHeaderTypes:
     def _exports(self, side: int, module: Module) -> DeclaredExports:
         pointer_size = 4 if module.machine in ("x86", "arm") else 8
         is_msvc = not any(name.startswith(("_Z", "__Z")) for name in module.by_name)
-        return DeclaredExports(self._definitions(side, pointer_size, is_msvc=is_msvc), module)
+        definitions = self._definitions(side, pointer_size, is_msvc=is_msvc)
+        is_export_all = cache(lambda: exports_everything(module.by_name))
+
+        def is_incidental(export: Signature) -> bool:
+            return is_export_all() and self._names(side).is_inline(export)
+
+        return DeclaredExports(definitions, module, is_incidental)
 
     def compare(
         self, old: Module, new: Module, pdbs: TypeComparison | None, evidence: Evidence

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from dllaudit.model.headers import UNNAMED, Alias, Class, Declaration, Enum, Header
+from dllaudit.audit.declared.types.scopes import X64_TESTS
+from dllaudit.model.headers import UNNAMED, Alias, Class, Declaration, Enum, Header, negated
 from dllaudit.model.paths import base_name
 
 
@@ -49,9 +50,11 @@ def _facts(header: Header) -> Iterator[bytes]:
     for enum in contents.enums:
         enumerators = tuple(replace(each, line=0) for each in enum.enumerators)
         facts.append(replace(enum, line=0, enumerators=enumerators))
+    options = set(contents.options).difference(map(negated, X64_TESTS))
     for index, head in enumerate(contents.classes):
         own, fields = head.name[-1].base, tuple(replace(each, line=0) for each in head.fields)
-        members = methods.get(index, [])
+        off = options.difference(head.condition)
+        members = [each for each in methods.get(index, ()) if off.isdisjoint(each.condition)]
         # A plain overload decides where the virtual ones of its name go.
         names = {
             own,
@@ -62,7 +65,9 @@ def _facts(header: Header) -> Iterator[bytes]:
         shaping = [_placeless(each) for each in members if each.name[-1].base in names]
         body = replace(head, line=0, insertion=0, owner=None, fields=fields, usings=())
         facts.append((body, shaping))
-    return (msgpack.encode((fact, contents.options)) for fact in facts)
+    for fact in map(msgpack.encode, facts):
+        # A test means something else once it fails without options.
+        yield fact + msgpack.encode([test for test in contents.options if test.encode() in fact])
 
 
 def _placeless(found: Declaration) -> Declaration:

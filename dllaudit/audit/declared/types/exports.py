@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, cached_property
 
 from dllaudit.audit.declared.types.definitions import Definitions
 from dllaudit.audit.declared.types.reading import spaced
@@ -14,7 +14,7 @@ from dllaudit.model.public_types import PublicTypes, Reached, links_in
 from dllaudit.model.types import Array, Function, Named, Pointer, Primitive, Record, Type
 from dllaudit.names.class_names import is_internal_scope
 from dllaudit.names.linker_name import signature_of
-from dllaudit.names.signature import CONVERSION, Signature, bases, spell
+from dllaudit.names.signature import CONVERSION, Name, Signature, bases, spell
 
 # The first two identifiers of a C++ name, of which the first is empty for such as an operator.
 _MSVC_START = re.compile(r"\?(?:\?_?[0-9A-Z])?([^@]*)@([^@]*)")
@@ -22,11 +22,17 @@ _FREE_OPERATOR = re.compile(r"\?\?_?[0-9A-Z](?:\w+@)*@Y")
 
 
 class DeclaredExports:
-    """The exports of one DLL that its headers declare, with their types."""
+    """The exports of one DLL that its headers declare, with their types.
 
-    def __init__(self, definitions: Definitions, module: Module) -> None:
+    `is_incidental` tells the members of templates that only export-all let out.
+    """
+
+    def __init__(
+        self, definitions: Definitions, module: Module, is_incidental: Callable[[Signature], bool]
+    ) -> None:
         self.definitions, self._scopes = definitions, definitions.scopes
-        self._module = module
+        self._module, self._is_incidental = module, is_incidental
+        self._class_named = cache(self._find_class)
         self.types: dict[str, Type] = {}
         self.owners: dict[str, Named] = {}
         # Of functions and variables that are no members.
@@ -74,13 +80,21 @@ class DeclaredExports:
         if name[0] == "std":
             return None
         if any(part.arguments for part in export.scope):
-            form = self.definitions.reader.type(spaced(spell(export.scope)), Context()).form
-            return form if isinstance(form, Entry) and isinstance(form.fact, Class) else None
-        owner = scopes.find_type(name[:-1], Context()) if export.scope else None
-        if owner and isinstance(owner.fact, Class) and not owner.is_forward:
+            return None if self._is_incidental(export) else self._class_named(export.scope)
+        if owner := self._class_named(export.scope) if export.scope else None:
             return owner
         entry = None if export.access else scopes.find_value(name, Context())
         return entry if entry and isinstance(entry.fact, Declaration) else None
+
+    def _find_class(self, name: Name) -> Entry | None:
+        found: object
+        if any(part.arguments for part in name):
+            found = self.definitions.reader.type(spaced(spell(name)), Context()).form
+        else:
+            found = self._scopes.find_type(bases(name), Context())
+        if isinstance(found, Entry) and isinstance(found.fact, Class) and not found.is_forward:
+            return found
+        return None
 
     def read(self) -> None:
         definitions, reader = self.definitions, self.definitions.reader

@@ -21,7 +21,7 @@ from dllaudit.names.index import Bases
 from dllaudit.names.signature import bases, is_within
 
 # Headers are preprocessed as for x64, with these tests left open.
-_X64_TESTS = {f"defined({name})" for name in ("_WIN64", "_M_X64", "_M_AMD64")}
+X64_TESTS = {f"defined({name})" for name in ("_WIN64", "_M_X64", "_M_AMD64")}
 _UNQUALIFIED = re.compile(r"(?<!::)(?<!:: )\b\w+")
 
 
@@ -154,8 +154,8 @@ class Scopes:
         """List the tests around a fact that fail where no option is defined."""
         failing = set(fact.condition).intersection(header.contents.options)
         if self._is_x86:
-            failing -= set(map(negated, _X64_TESTS))
-            failing |= _X64_TESTS.intersection(fact.condition)
+            failing -= set(map(negated, X64_TESTS))
+            failing |= X64_TESTS.intersection(fact.condition)
         return failing
 
     def is_seen(self, member: Fact, owner: Entry) -> bool:

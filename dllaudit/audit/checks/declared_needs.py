@@ -39,6 +39,7 @@ class Doubt(Enum):
 
     OPTION = "under an `#if` that may be off"
     OTHER_DLL = "with a macro that no export has, as that of another DLL"
+    OTHER_VARIANT = "by a machine or flavour that lacks their whole DLL"
     THREAD_LOCAL = "`thread_local`, which no DLL can export"
     UNCLEAR = "not understood well enough, for an unknown macro or scope"
     OVERLOAD = "not told from an overload that is exported"

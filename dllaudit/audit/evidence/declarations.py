@@ -16,7 +16,7 @@ from dllaudit.audit.public.tables import PublicTables
 from dllaudit.audit.results import Evidence, NotChecked
 from dllaudit.audit.rules import Check, Rule
 from dllaudit.inputs.headers.header_set import HeaderSet
-from dllaudit.model.build import Build, BuildHeaders, stable_dll_name
+from dllaudit.model.build import Build, BuildHeaders, Copy, stable_dll_name
 from dllaudit.model.headers import Header
 from dllaudit.model.module import Module
 from dllaudit.model.needs import HEADERS, Location, Need
@@ -93,7 +93,7 @@ class _Check:
             for promise, need in needs:
                 is_exported = isinstance(need, Need) and not need.selector.patterns
                 if not is_exported and self._is_of_dll_elsewhere(promise, needs):
-                    continue
+                    need = Doubt.OTHER_VARIANT
                 if earlier and needs.promises.is_also_in(promise, earlier):
                     older.update(() if is_exported or isinstance(need, Doubt) else [_id(promise)])
                 elif isinstance(need, Need):
@@ -129,8 +129,17 @@ class _Check:
             return result
         copies = result.copies or matcher.copies_for(need, result.dll, None)
         # The matcher knows only this machine and flavour, and labels must tell all copies apart.
-        placed = (self.copies.at(None, copy.path, None) or (copy,) for copy in copies)
-        return replace(result, copies=tuple(copy for found in placed for copy in found))
+        return replace(result, copies=tuple(each for c in copies for each in self._labelled(c)))
+
+    def _labelled(self, copy: Copy) -> tuple[Copy, ...]:
+        if found := self.copies.at(None, copy.path, None):
+            return found
+        if copy.label or len(self.every) == 1:
+            return (copy,)
+        # No one DLL is at fault, and so only this tells the reader where to look.
+        return (
+            copy._replace(label=f"the {copy.machine} {copy.flavour} build", has_namesakes=True),
+        )
 
 
 def needs_by_variant(

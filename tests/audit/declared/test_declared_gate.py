@@ -370,6 +370,7 @@ def test_each_machine_and_flavour_is_checked_by_itself():
     write("v/bin/x86/kit.dll", forge.dll(["a"], machine="x86"))
     (result,) = (each for each in run_json(*CHECK).json["results"] if each["severity"])
     assert (result["symbol"], result["machine"]) == ("b", "x86")
+    assert "in the x86 release build" in run(*CHECK).prose
 
 
 def test_a_dll_that_has_no_debug_twin():
@@ -377,6 +378,7 @@ def test_a_dll_that_has_no_debug_twin():
     write("v/bin/kit_extra.dll", forge.dll(["extra"]))
     write("v/bin/debug/kitd.dll", forge.dll(["a"]))
     assert failing() == []
+    assert "lacks their whole DLL: extra" in run(*CHECK).prose
 
 
 @pytest.mark.parametrize(

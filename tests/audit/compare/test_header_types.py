@@ -170,6 +170,11 @@ BREAKS = {
         "template <class T> struct B<T*> { [[|T more;]] T a; }; int use(B<short*>*, B<int>*);",
         ("error", "field-changed", "B<short*>", "a", 0, 2),
     ),
+    "specialization_that_only_seems_to_fit": (
+        "template <class T> struct B { [[|T more;]] T a; };"
+        "template <class T> struct B<const T> {}; int use(B<const char*>*);",
+        ("error", "field-changed", "B<const char*>", "a", 0, 8),
+    ),
     "typedef_of_a_full_specialization": (
         "template <class T> struct Of { typedef char type; };"
         "template <> struct Of<int> { typedef [[int|float]] type; };"
@@ -202,6 +207,35 @@ def test_break(name):
     header, expected = BREAKS[name]
     put(header)
     assert roots() == [expected]
+
+
+NODE = "struct N { [[|T more;]] T a; };"
+# In each, `use` leads to a field `a` that moved by four bytes.
+WAYS_INTO_TEMPLATES = {
+    "inherited": f"template <class T> struct B {{ {NODE} }}; struct S : B<int> {{ N* n; }};",
+    "typedef": f"template <class T> struct B {{ {NODE} }}; typedef B<int> I; typedef I::N S;",
+    "using": f"namespace d {{ template <class T> {NODE} }} using d::N; typedef N<int> S;",
+    "defined_outside": "template <class T> struct B { struct N; N* n; }; typedef B<int> S;"
+    "template <class T> struct B<T>::N { [[|T more;]] T a; };",
+    "bool": "template <class T, bool> struct B {}; typedef B<int, true> S;"
+    "template <class T> struct B<T, true> { [[|T more;]] T a; };",
+    "pack": "template <class... T> struct B; template <> struct B<> {}; typedef B<int, char> S;"
+    "template <class T, class... R> struct B<T, R...> { [[|T more;]] T a; };",
+    "new_specialization": "template <class T> struct B { T a; }; typedef B<int> S;"
+    "[[|template <> struct B<int> { int more, a; };]]",
+}
+
+
+@pytest.mark.parametrize("name", WAYS_INTO_TEMPLATES)
+def test_way_into_a_template(name):
+    put(WAYS_INTO_TEMPLATES[name] + "int use(S*);")
+    assert [(each[0], *each[3:]) for each in roots()] == [("error", "a", 0, 4)]
+
+
+def test_override_that_spells_out_a_default_argument_is_no_error():
+    base = "template <class T, class A = void> struct B { virtual void f(A*); };"
+    put(base + "struct S : B<int> { [[|virtual void f(void*);]] virtual void g(); };" + USE)
+    assert run("diff", "old", "new").code == 0
 
 
 TIDIED = {

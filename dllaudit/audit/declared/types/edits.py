@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from dllaudit.audit.declared.types.scopes import X64_TESTS
+from dllaudit.audit.declared.types.scopes import X64_TESTS, is_specialized
 from dllaudit.model.headers import UNNAMED, Alias, Class, Declaration, Enum, Header, negated
 from dllaudit.model.paths import base_name
 
@@ -17,6 +17,10 @@ def may_change_types(old: Sequence[Header], new: Sequence[Header]) -> bool:
     """Whether the headers that differ no longer say all that they said of types."""
     then, now = ({header.digest for header in side} for side in (old, new))
     edited = [header for header in new if header.digest not in then]
+    replaced = [header for header in old if header.digest not in now]
+    # A new specialization takes the place of its template.
+    if not _specializations(edited) <= _specializations(replaced):
+        return True
     kept = {fact for header in edited for fact in _facts(header)}
     names = {name for header in edited for name in _names(header)}
     files = {base_name(header.name) for header in new}
@@ -24,9 +28,13 @@ def may_change_types(old: Sequence[Header], new: Sequence[Header]) -> bool:
     return any(
         (base_name(header.name) in files or not names.isdisjoint(_names(header)))
         and not kept.issuperset(_facts(header))
-        for header in old
-        if header.digest not in now
+        for header in replaced
     )
+
+
+def _specializations(headers: list[Header]) -> set[object]:
+    classes = (head for header in headers for head in header.contents.classes)
+    return {head.name for head in classes if is_specialized(head)}
 
 
 def _names(header: Header) -> Iterator[object]:

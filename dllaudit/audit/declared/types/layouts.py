@@ -162,6 +162,10 @@ class Layouts:
                     if isinstance(form, Foreign) and not form.size:
                         return True
                     if isinstance(form, Entry) and isinstance(form.fact, Class):
+                        # An override spells out the default arguments that its base leaves open.
+                        is_open = form.instance and form.instance.has_defaults
+                        if is_open and self.of(form).extent.has_table:
+                            return True
                         pending += [] if form in pending else [form]
         return isinstance(base.form, Foreign) and not base.form.size
 

@@ -7,7 +7,14 @@ from functools import cache
 
 from dllaudit import limits
 from dllaudit.audit.declared.types import specializations, system
-from dllaudit.audit.declared.types.scopes import Context, Entry, Instance, Scopes
+from dllaudit.audit.declared.types.scopes import (
+    DEFAULT_ARGUMENT,
+    Context,
+    Entry,
+    Instance,
+    Scopes,
+    is_out_of_line,
+)
 from dllaudit.audit.declared.types.written import Foreign, FunctionOf, Written
 from dllaudit.formats.cpp.declarators import (
     CLASS_KEYS,
@@ -50,6 +57,7 @@ class Reader:
         # The library's own types in the arguments of each instantiation.
         self.arguments: dict[Entry, tuple[Entry, ...]] = {}
         self._by_spelling: dict[str, Written] = {}
+        scopes.instantiate = self._class_spelled
         self._enumerators: dict[Entry, dict[str, Value]] = {}
         # The typedefs and constants that are being resolved, to which none may lead back.
         self._open: set[Entry] = set()
@@ -62,6 +70,10 @@ class Reader:
         if found and len(found.left) + len(found.right) > limits.TYPE_CHARACTERS:
             raise TooLarge
         return found or _unknown(text, context)
+
+    def _class_spelled(self, text: str, context: Context) -> Entry | None:
+        form = self.type(text, context).form
+        return form if isinstance(form, Entry) else None
 
     def function(
         self, returns: Written, parameters: Sequence[str], convention: str, context: Context
@@ -137,7 +149,9 @@ class Reader:
                 self._open.discard(entry)
         name = "::".join(self._scopes.name_of(entry))
         is_template = isinstance(entry.fact, Class) and entry.fact.is_template
-        is_bound = entry.instance and entry.instance.head is entry.fact
+        is_bound = entry.instance and (
+            entry.instance.head is entry.fact or is_out_of_line(entry.fact)
+        )
         return _foreign(name) if is_template and not is_bound else Written(entry, name)
 
     def _member(self, owner: Written, tokens: list[Token], context: Context) -> Written:
@@ -167,6 +181,8 @@ class Reader:
                 return arguments[0]
         held = [found for each in arguments for found in each.entries()]
         ending = f"<{', '.join(spellings)}>"
+        if entry and isinstance(entry.fact, Alias) and not entry.fact.is_template:
+            entry = self._scopes.through_typedefs(entry)
         if entry and isinstance(entry.fact, Alias):
             # Its parameters are not recorded, so it only leads to what it stands for.
             held += meaning.entries() if (meaning := self._meaning(entry)) else ()
@@ -217,7 +233,7 @@ class Reader:
         for at, name in enumerate(head.template_parameters):
             # Of a parameter without a name, this is the type.
             if name not in FUNDAMENTAL_WORDS and name not in self._typedefs:
-                yield name, given.get(at, f"default_argument_{at + 1}")
+                yield name, given.get(at, f"{DEFAULT_ARGUMENT}{at + 1}")
 
     def _read_patterns(self, entry: Entry) -> list[str]:
         """Spell the arguments in a specialization's head, with placeholders in them."""
@@ -238,7 +254,7 @@ class Reader:
 
     def _argument(self, text: str, context: Context) -> Written:
         value = self.value(text, context)
-        return _foreign(str(value.number)) if value.is_certain else self.type(text, context)
+        return _foreign(f"{value.number:d}") if value.is_certain else self.type(text, context)
 
     def _declared(self, found: Written, tokens: list[Token], context: Context) -> Written | None:
         """Apply a declarator. None for a pointer to a member, whose size its class decides."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from dllaudit.names.signature import bases, is_within
 
 # Headers are preprocessed as for x64, with these tests left open.
 X64_TESTS = {f"defined({name})" for name in ("_WIN64", "_M_X64", "_M_AMD64")}
+DEFAULT_ARGUMENT = "default_argument_"
 _UNQUALIFIED = re.compile(r"(?<!::)(?<!:: )\b\w+")
 
 
@@ -36,6 +37,11 @@ class Instance(NamedTuple):
     outer: "Instance | None" = None
     # A specialization may apply in place of `head`.
     is_doubtful: bool = False
+
+    @property
+    def has_defaults(self) -> bool:
+        """Whether it leaves out arguments, whose defaults are not recorded."""
+        return any(argument.startswith(DEFAULT_ARGUMENT) for _, argument in self.arguments)
 
 
 class Context(NamedTuple):
@@ -100,6 +106,8 @@ class Scopes:
 
     def __init__(self, headers: Sequence[Header], *, is_x86: bool) -> None:
         self._is_x86 = is_x86
+        # Gives the class that a text such as `Box<int>` names. The reader of types sets it.
+        self.instantiate: Callable[[str, Context], Entry | None] = lambda text, context: None
         self.types, self.values = _Table(), _Table()
         self.enums: list[Entry] = []
         # The classes that are defined, and are no templates.
@@ -189,32 +197,19 @@ class Scopes:
             if is_tagged:
                 found = [each for each in found if not isinstance(each.fact, Alias)]
             if found:
-                return self._bound(found, context)
+                return self.best(found, context.header)
         return None
 
     def find_value(self, path: Bases, context: Context) -> Entry | None:
         found = next(
             filter(None, self._candidates(self.values, path, context, may_be_nested=True)), []
         )
-        return self._bound(found, context)
+        return self.best(found, context.header)
 
     def find_member(self, owner: Entry, name: str) -> Entry | None:
         """Find a type that a class has or inherits."""
-        found = next(filter(None, self._members(self.types, (*owner.name, name))), [])
-        return self._bound(found, owner.inside)
-
-    def _bound(self, found: list[Entry], context: Context) -> Entry | None:
-        """Choose a meaning. A template's member is that of the instantiation that names it."""
-        instance = context.instance
-        while instance and found:
-            head = instance.head.name
-            if found[0].name[: len(head)] == bases(head):
-                own = [e for e in found if (e.enum or e).fact.name[: len(head)] == head]
-                entry = self.best(own, context.header)
-                enum = entry and entry.enum and entry.enum._replace(instance=instance)
-                return entry and entry._replace(instance=instance, enum=enum)
-            instance = instance.outer
-        return self.best(found, context.header)
+        found = next(filter(None, self._members(self.types, owner, name)), [])
+        return self.best(found, owner.header)
 
     def _candidates(
         self, table: _Table, path: Bases, context: Context, *, may_be_nested: bool
@@ -224,9 +219,13 @@ class Scopes:
         if not known:
             return
         for depth in range(len(scope), -1, -1):
-            yield from self._members(table, scope[:depth] + path)
-        if len(path) > 1 and (owner := self._scope_named(path[:-1], context)):
-            yield from self._members(table, (*owner.name, path[-1]))
+            name = scope[:depth] + path
+            yield _bound(table.named(name), context.instance)
+            outer = _bound(self.types.named(name[:-1]), context.instance) if name[:-1] else []
+            if owner := self.best(outer):
+                yield from self._members(table, owner, path[-1])
+        if len(path) > 1 and (owner := self.through_typedefs(self.find_type(path[:-1], context))):
+            yield from self._members(table, owner, path[-1])
         if path[0] == "std":
             return
         # A `using namespace`, an inline namespace or a macro hides a scope. C has no nested ones.
@@ -239,37 +238,63 @@ class Scopes:
             elif is_nested and name[-2:] != path[-2:] and not may_be_nested:
                 continue
             if is_within(name, path):
-                yield known[name]
+                yield _bound(known[name], context.instance)
 
-    def _members(self, table: _Table, name: Bases) -> Iterator[list[Entry]]:
-        """List what has this name, and then what its class inherits by that name."""
-        yield table.named(name)
-        owner = self.best(self.types.named(name[:-1])) if len(name) > 1 else None
-        owners = [owner] if owner else []
+    def _members(self, table: _Table, owner: Entry, leaf: str) -> Iterator[list[Entry]]:
+        """List a class's members of this name, and then those that it inherits."""
+        owners = [owner]
         for each in owners:
-            for base in self._bases_of(each):
-                if base not in owners:
-                    owners.append(base)
-                    yield table.named((*base.name, name[-1]))
+            yield _bound(table.named((*each.name, leaf)), each.instance)
+            owners += (base for base in self._bases_of(each) if base not in owners)
 
     def _bases_of(self, entry: Entry) -> list[Entry]:
         if entry not in self._bases:
             self._bases[entry] = []
             listed = entry.fact.bases if isinstance(entry.fact, Class) else ()
-            found = (self._scope_named(_path(base.type), entry.around) for base in listed)
+            # Without arguments, a template's bases that depend on them are unknown.
+            if isinstance(entry.fact, Class) and entry.fact.is_template and not entry.instance:
+                listed = tuple(base for base in listed if _path(base.type))
+            found = (self._scope_spelled(base.type, entry.around) for base in listed)
             self._bases[entry] = list(filter(None, found))
         return self._bases[entry]
 
-    def _scope_named(self, path: Bases, context: Context) -> Entry | None:
-        """Find a class or enum, through any typedefs."""
-        entry = self.find_type(path, context) if path else None
+    def _scope_spelled(self, text: str, context: Context) -> Entry | None:
+        if not (path := _path(text)) or path[0] in context.arguments:
+            return self.instantiate(text, context)
+        return self.through_typedefs(self.find_type(path, context))
+
+    def through_typedefs(self, entry: Entry | None) -> Entry | None:
+        """Give the class, template or enum that a name stands for."""
         if entry is None or not isinstance(entry.fact, Alias):
             return entry
         self._followed.add(entry)
         try:
-            return self._scope_named(_path(entry.fact.type), entry.around)
+            return self._scope_spelled(entry.fact.type, entry.around)
         finally:
             self._followed.discard(entry)
+
+
+def _bound(found: list[Entry], instance: Instance | None) -> list[Entry]:
+    """Make the members of a template those of this instantiation, or of one around it."""
+    while instance and found:
+        head = instance.head.name
+        if found[0].name[: len(head)] == bases(head):
+            return [
+                each._replace(
+                    instance=instance, enum=each.enum and each.enum._replace(instance=instance)
+                )
+                for each in found
+                if (each.enum or each).fact.name[: len(head)] == head or is_out_of_line(each.fact)
+            ]
+        instance = instance.outer
+    return found
+
+
+def is_out_of_line(fact: Fact) -> bool:
+    """Whether it is a template's nested class that is defined outside, as `Box<T>::Node`."""
+    if not isinstance(fact, Class) or fact.owner is not None or not fact.template_parameters:
+        return False
+    return is_specialized(fact) and not fact.name[-1].arguments
 
 
 def is_specialized(head: Class) -> bool:

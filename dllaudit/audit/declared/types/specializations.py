@@ -26,6 +26,8 @@ def placeholder(position: int) -> str:
 
 def match(patterns: Sequence[str], arguments: Sequence[str]) -> Match | None:
     """Hold a specialization's arguments against those given, of which defaults may be absent."""
+    if bool(patterns) != bool(arguments):
+        return None
     found: dict[int, str] = {}
     is_certain = all(map(_PLACEHOLDER.fullmatch, patterns[len(arguments) :]))
     for pattern, argument in zip(patterns, arguments, strict=False):
@@ -36,7 +38,12 @@ def match(patterns: Sequence[str], arguments: Sequence[str]) -> Match | None:
             continue
         if not (fit := re.fullmatch("(.+?)".join(map(re.escape, parts[::2])), argument)):
             return None
+        # `const char*` is no `const T`.
+        if parts[::2] == ["const ", ""] and argument.endswith(("*", "&")):
+            return None
+        # The text may have been cut at a comma of an inner template.
+        is_certain &= all(text.count("<") == text.count(">") for text in fit.groups())
         for position, text in zip(parts[1::2], fit.groups(), strict=True):
             if found.setdefault(int(position), text) != text:
                 return None
-    return Match(is_certain, len(_PLACEHOLDER.sub("", "".join(patterns))), found)
+    return Match(is_certain, len(_PLACEHOLDER.sub("", ",".join(patterns))), found)

@@ -18,8 +18,10 @@ def may_change_types(old: Sequence[Header], new: Sequence[Header]) -> bool:
     then, now = ({header.digest for header in side} for side in (old, new))
     edited = [header for header in new if header.digest not in then]
     replaced = [header for header in old if header.digest not in now]
-    # A new specialization takes the place of its template.
-    if not _specializations(edited) <= _specializations(replaced):
+    # A new specialization takes the place of its template. A new header's are for new types.
+    known = {base_name(header.name) for header in replaced}
+    revised = [header for header in edited if base_name(header.name) in known]
+    if not _specializations(revised) <= _specializations(replaced):
         return True
     kept = {fact for header in edited for fact in _facts(header)}
     names = {name for header in edited for name in _names(header)}

@@ -2,7 +2,6 @@
 
 import math
 import re
-import tomllib
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
@@ -84,7 +83,7 @@ class Lines:
         parts = []
         while token not in ("=", "]"):
             if token != ".":
-                parts.append(tomllib.loads(f"k={token}")["k"] if token[0] in "\"'" else token)
+                parts.append(parse_toml(f"k={token}", "")["k"] if token[0] in "\"'" else token)
             token = next(self._tokens)
         return tuple(parts)
 
@@ -154,6 +153,8 @@ _TOML_PLACE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
 
 def parse_toml(text: str, path: str) -> dict[str, Any]:
     """Parse a document, or raise its mistake with the file and the line."""
+    import tomllib
+
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dllaudit.model.build import Unreadable
-from dllaudit.model.messages import CutOff, Failure
 from dllaudit.model.module import Module
 from dllaudit.names.selector import Selector
+
+if TYPE_CHECKING:
+    from dllaudit.model.messages import CutOff, Failure
 
 Severity = Literal["error", "warning"]
 # The consumer whose needs are what a library's own headers declare.
@@ -45,7 +47,7 @@ class Need(NamedTuple):
     # An object made by MinGW, whose runtime has names that MSVC's lacks.
     from_mingw: bool = False
     # The message of a link log that names it.
-    failure: Failure | None = None
+    failure: "Failure | None" = None
     # A manifest states it, so its reader can take it out or waive it.
     is_entry: bool = False
     # The library's own header declares it, at `location`.
@@ -71,7 +73,7 @@ class Consumer:
     # Parts that could not be read. Their needs are unknown.
     unreadable: list[Unreadable] = field(default_factory=list)
     # Set for a link log that names only some of its needs.
-    cut_off: CutOff | None = None
+    cut_off: "CutOff | None" = None
     # The lines of a log's errors that are not about an unresolved symbol.
     other_errors: list[int] = field(default_factory=list)
     # Of a Linux consumer: the names of its own files, and the `thread_local` variables it imports.

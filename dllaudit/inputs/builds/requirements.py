@@ -5,27 +5,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from dllaudit.errors import FormatError, InputError
-from dllaudit.formats.package_records import (
-    is_without_code,
-    read_conda_record,
-    read_metadata,
-    read_record,
-)
 from dllaudit.grouping import grouped
 from dllaudit.inputs.files.file import File
-from dllaudit.inputs.requirement_specs import (
-    LAST_PATCH,
-    conda_requirement,
-    pip_requirement,
-    windows_markers,
-)
 from dllaudit.model.module import Module
 
 # How the names of the files that describe a package end.
 RECORD_SUFFIXES = ("metadata", "index.json", "record")
 _RECORD = re.compile(r"(.*/)?(?:[^/]+\.dist-info/metadata|info/index\.json)", re.DOTALL)
-# A requirement counts if it holds for any of these.
-_PYTHONS = [(3, minor, patch) for minor in range(8, 16) for patch in (0, LAST_PATCH)]
 
 
 class PackageFacts(NamedTuple):
@@ -62,6 +48,8 @@ def _plain(path: str) -> str:
 
 
 def _lacks_code(file_list: File) -> bool:
+    from dllaudit.formats.package_records import is_without_code, read_record
+
     try:
         return is_without_code(read_record(file_list.text()))
     except (FormatError, InputError):
@@ -69,6 +57,16 @@ def _lacks_code(file_list: File) -> bool:
 
 
 def _required(record: File) -> tuple[str, ...]:
+    from dllaudit.formats.package_records import read_conda_record, read_metadata
+    from dllaudit.inputs.requirement_specs import (
+        LAST_PATCH,
+        conda_requirement,
+        pip_requirement,
+        windows_markers,
+    )
+
+    # A requirement counts if it holds for any of these.
+    pythons = [(3, minor, patch) for minor in range(8, 16) for patch in (0, LAST_PATCH)]
     try:
         if record.name.lower().endswith(".json"):
             wanted = [
@@ -78,7 +76,7 @@ def _required(record: File) -> tuple[str, ...]:
             wanted = [
                 pip_requirement(text, windows_markers(python, None))
                 for text in read_metadata(record.text()).requirements
-                for python in (_PYTHONS if "python_" in text.partition(";")[2] else _PYTHONS[:1])
+                for python in (pythons if "python_" in text.partition(";")[2] else pythons[:1])
             ]
     except (FormatError, InputError):
         # It then excuses no absent DLL.

@@ -104,9 +104,9 @@ def protect_inputs(
     written.pop(None, None)
     if not written:
         return
-    from dllaudit.inputs.files.file import paths_read
+    from dllaudit.inputs.files.file import OPENED
 
-    read = {file_identity(path): path for path in sorted(paths_read())}
+    read = {file_identity(path): os.path.normpath(path) for path in sorted(OPENED)}
     if reads_stdin:
         read[_stream_identity(sys.stdin)] = "standard input"
     for identity, output in written.items():

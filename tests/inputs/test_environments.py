@@ -8,7 +8,7 @@ import pytest
 import dllaudit
 from dllaudit.errors import InputError
 from dllaudit.inputs.environment import targets as inputs
-from dllaudit.inputs.files.file import OPENED, paths_read
+from dllaudit.inputs.files.file import OPENED
 from dllaudit.inputs.requirement_specs import conda_requirement
 from dllaudit.model.surroundings import Package
 from dllaudit.settings import Settings
@@ -99,7 +99,7 @@ def test_environment_for_linux():
 def test_only_what_is_asked_for_is_read(stocked):
     OPENED.clear()
     roots("_echo")
-    binaries = {Path(path).name for path in paths_read() if path.endswith((".dll", ".pyd"))}
+    binaries = {Path(path).name for path in OPENED if path.endswith((".dll", ".pyd"))}
     assert binaries == {"_echo.pyd"}
 
 

@@ -12,7 +12,7 @@ import pytest
 from dllaudit.inputs.builds.load import load_build
 from dllaudit.inputs.consumers.load import load_consumers
 from dllaudit.inputs.files.digests import digests
-from dllaudit.inputs.files.file import OPENED, paths_read
+from dllaudit.inputs.files.file import OPENED
 from dllaudit.settings import Settings
 from tests.support import forge
 from tests.support.cli import run, run_json, write
@@ -122,7 +122,7 @@ def test_inputs_are_recorded_and_files_beside_them_are_not():
         write(name, data)
     OPENED.clear()
     load_build("b", Settings())
-    assert paths_read() == set(map(os.path.realpath, inputs))
+    assert set(map(os.path.realpath, OPENED)) == set(map(os.path.realpath, inputs))
     found = {d.path.replace(os.sep, "/"): d.sha256 for d in digests("artifact", "b")}
     assert found == {name: hashlib.sha256(data).hexdigest() for name, data in inputs.items()}
 

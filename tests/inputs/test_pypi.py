@@ -172,6 +172,26 @@ def test_a_damaged_entry_is_fetched_again(downloads, damage):
     assert downloads == ["1.11"]
 
 
+def test_the_headers_of_a_release_are_parsed_once(index, downloads, monkeypatch):
+    for spec, names in ((OLD, "RED, BLUE"), (NEW, "RED, GREEN, BLUE")):
+        files = {
+            "geo/geo.dll": forge.dll(["paint"]),
+            "include/color.h": f"enum color {{ {names} }};".encode(),
+            "include/geo.h": b'#include "color.h"\nint paint(enum color with);',
+        }
+        monkeypatch.setitem(index.wheels, spec, wheel("own", "geo", spec.split("=")[-1], files))
+    shutil.rmtree("c")
+    first = run("diff", OLD, NEW, *PYTHON)
+    assert first.code == 1 and "BLUE" in first.out
+
+    saved = [path for path in entries() if path.suffix == ".headers"]
+    saved[1].write_bytes(saved[1].read_bytes()[1:])
+    assert run("diff", OLD, NEW, *PYTHON) == first
+    monkeypatch.delattr("dllaudit.inputs.headers.parsing.preprocess")
+    assert run("diff", OLD, NEW, *PYTHON) == first
+    assert downloads == ["1.9", "1.11"]
+
+
 def test_an_interrupted_write_leaves_nothing(downloads, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt

@@ -46,11 +46,6 @@ PIPE_DIGESTS: dict[str, str] = {}
 FETCHED_DIGESTS: dict[str, str] = {}
 
 
-def paths_read() -> frozenset[str]:
-    """List the real paths of all that this process has opened as an input."""
-    return frozenset(map(os.path.realpath, OPENED))
-
-
 class Member(ABC):
     """The bytes of a file that is not on disk under its own name."""
 

@@ -10,7 +10,9 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
-from msgspec import msgpack
+from isal import isal_zlib
+from msgspec import Raw, msgpack
+from msgspec.structs import replace
 
 from dllaudit.formats.cpp.macros import SharedMacros
 from dllaudit.formats.cpp.preprocessor import Include, Preprocessor, Source
@@ -141,6 +143,26 @@ def parse(
     for source, header in found.items():
         header.includes = tuple(files[to].name for to, under in source.included() if not under)
     return {source: found[source] for source in keys}
+
+
+def pack_headers(headers: Iterable[Header]) -> bytes:
+    """Encode parsed headers, with the contents apart so that `unpack_headers` can skip them."""
+    pairs = [(replace(header, contents=Contents()), header.contents) for header in headers]
+    return isal_zlib.compress(msgpack.encode(pairs))
+
+
+def unpack_headers(data: bytes, known: Sequence[Header]) -> list[Header]:
+    """Decode headers. One that is also in `known` shares its contents with that."""
+    earlier = {header.digest: header.contents for header in known if header.digest}
+    pairs = msgpack.decode(isal_zlib.decompress(data), type=list[tuple[Header, Raw]])
+    shared: dict[Any, Any] = {}
+    for header, encoded in pairs:
+        if header.digest in earlier:
+            header.contents = earlier[header.digest]
+        else:
+            header.contents = msgpack.decode(encoded, type=Contents)
+            _share_equal_parts(header.contents, shared)
+    return [header for header, _ in pairs]
 
 
 def _batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:

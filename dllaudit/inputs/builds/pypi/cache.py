@@ -1,6 +1,7 @@
 """The cache of `pypi:` builds. An entry is there whole or not at all, and may be deleted any time.
 
 An entry is a zip file of a wheel's snapshot, its headers and the names in its static libraries.
+What those headers say gets an entry of its own, once a run has needed it.
 """
 
 import hashlib
@@ -32,7 +33,14 @@ if TYPE_CHECKING:
     from dllaudit.model.headers import Header
 
 # The code that decides what an entry holds. It is hashed into the key, so none outlives that code.
-_READERS = ("formats/**/*.py", "inputs/**/*.py", "model/*.py", "snapshot/*.py")
+_READERS = (
+    "formats/**/*.py",
+    "inputs/**/*.py",
+    "limits.py",
+    "model/*.py",
+    "names/*.py",
+    "snapshot/*.py",
+)
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -136,7 +144,8 @@ def unpack(entry: bytes, layouts: bool, compiled: Callable[[], bytes]) -> tuple[
 
     facts = part("facts.json")
     build = decode_build(part("snapshot.json"), facts["wheel"], layouts)
-    build.headers = BuildHeaders(lambda known: _headers(part("headers.json"), known))
+    parsed = entry_path(Path(facts["wheel"]).stem, "headers", [facts["sha256"]])
+    build.headers = BuildHeaders(partial(_headers, parsed, partial(part, "headers.json")))
     for module in build.modules:
         # The types serve as the PDB would, and this run's headers say which of them are public.
         if saved := module.saved_types:
@@ -153,13 +162,20 @@ def unpack(entry: bytes, layouts: bool, compiled: Callable[[], bytes]) -> tuple[
     return build, facts["sha256"]
 
 
-def _headers(saved: list[Any], known: "Sequence[Header]") -> "list[Header]":
+def _headers(path: Path, saved: Callable[[], Any], known: "Sequence[Header]") -> "list[Header]":
     from dllaudit.inputs.headers.discovery import facts_of
     from dllaudit.inputs.headers.header_set import HeaderSet
-    from dllaudit.inputs.headers.parsing import HeaderText
+    from dllaudit.inputs.headers.parsing import HeaderText, pack_headers, unpack_headers
 
-    files, unreadable = [HeaderText(*row) for row in saved[0]], [Unreadable(*r) for r in saved[1]]
-    return facts_of(HeaderSet(files, unreadable=unreadable, known=known))
+    if entry := read_entry(path):
+        return unpack_headers(entry, known)
+    texts, problems = saved()
+    files, unreadable = [HeaderText(*row) for row in texts], [Unreadable(*row) for row in problems]
+    headers = facts_of(HeaderSet(files, unreadable=unreadable, known=known))
+    # This entry saves no download, so a cache that is read-only can do without it.
+    with suppress(OutputError):
+        write_entry(path, pack_headers(headers))
+    return headers
 
 
 def _as_pdb(saved: PublicTypes | Unusable) -> Types | Unusable:

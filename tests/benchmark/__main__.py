@@ -2,9 +2,9 @@
 
     python -m tests.benchmark [--runs N] [--only peers|released|growth|memory|browser] [WORD...]
 
-With words, only the rows that hold one of them run. It needs Linux, and for the peers LLVM 19,
-unzip, micromamba and the wheels of tests/support/wheels.py. The released version needs git
-and a package index, and the browser's rows need Chromium.
+With words, only the rows that hold one of them run. It needs Linux, and for the peers LLVM 19
+with clang-cl and lld-link, unzip, micromamba and the wheels of tests/support/wheels.py. The
+released version needs git and a package index, and the browser's rows need Chromium.
 """
 
 import argparse
